@@ -1,0 +1,37 @@
+// Package durable writes files so that they survive a crash or a power cut.
+package durable
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// TempPrefix starts the name of a file that is still being written.
+const TempPrefix = ".partial-"
+
+// WriteFile replaces path with data, wholly or not at all.
+func WriteFile(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	file, err := os.CreateTemp(dir, TempPrefix+"*")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return SyncDir(dir)
+}
+
+// SyncDir makes the creation, renaming and removal of files in dir durable.
+func SyncDir(dir string) error {
+	handle, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(handle.Sync(), handle.Close())
+}
