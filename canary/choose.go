@@ -1,0 +1,60 @@
+package canary
+
+import "slices"
+
+// Choice is a build and the probability that a match gets it.
+type Choice struct {
+	Build       string  `json:"build"`
+	Probability float64 `json:"probability"`
+}
+
+// Odds lists the builds that may host a match on a map for a client version.
+// The baseline, if it may, is listed even at probability zero, as the fallback.
+// Without it the other builds divide the matches in proportion to their shares.
+func (builds Builds) Odds(mapName, clientVersion string) []Choice {
+	var odds []Choice
+	claimed, baseline := 0.0, ""
+	for _, build := range builds {
+		switch {
+		case build.HaltedOn(mapName) || !build.Accepts(clientVersion):
+		case build.Baseline:
+			baseline = build.ID
+		case build.Share > 0:
+			odds = append(odds, Choice{build.ID, build.Share})
+			claimed += build.Share
+		}
+	}
+	if baseline != "" {
+		return append(odds, Choice{baseline, max(roundShare(1-claimed), 0)})
+	}
+	for i := range odds {
+		odds[i].Probability /= claimed
+	}
+	return odds
+}
+
+// Draw orders the odds for one match, given a uniform number in [0, 1): first
+// the build that it should get, then those to fall back on, baseline first.
+func Draw(odds []Choice, uniform float64) []Choice {
+	if len(odds) == 0 {
+		return nil
+	}
+	drawn := 0
+	for i, choice := range odds {
+		if choice.Probability == 0 {
+			continue
+		}
+		drawn = i
+		if uniform -= choice.Probability; uniform < 0 {
+			break
+		}
+	}
+	fallbacks := slices.Delete(slices.Clone(odds), drawn, drawn+1)
+	slices.Reverse(fallbacks)
+	return append([]Choice{odds[drawn]}, fallbacks...)
+}
+
+// Serving reports whether the build can be given new matches on some map.
+func (b Build) Serving() bool {
+	return (b.Baseline || b.Share > 0) && !b.HaltedOn("")
+}

@@ -1,0 +1,106 @@
+// Package actor says who is acting and what they may do.
+package actor
+
+import (
+	"slices"
+
+	"github.com/tickwatch/tickwatch/internal/fault"
+)
+
+// Permission is one thing that an actor may do.
+type Permission string
+
+// The permissions.
+const (
+	Read          Permission = "read"
+	Operate       Permission = "operate"
+	Review        Permission = "review"
+	Administer    Permission = "administer"
+	SendTelemetry Permission = "telemetry"
+	SendResults   Permission = "results"
+	Heartbeat     Permission = "heartbeat"
+	ReportMatches Permission = "matches"
+	ManagePlayers Permission = "players"
+)
+
+// Role is a person's role or a token's scope.
+type Role string
+
+// People have one of the first four roles; a token may have any.
+const (
+	Viewer     Role = "viewer"
+	LiveOps    Role = "liveops"
+	Safety     Role = "safety"
+	Admin      Role = "admin"
+	GameServer Role = "gameserver"
+	Node       Role = "node"
+	Backend    Role = "backend"
+)
+
+// UserRoles lists the roles that a person can have.
+func UserRoles() []Role { return []Role{Viewer, LiveOps, Safety, Admin} }
+
+// TokenScopes lists the roles that a token can have.
+func TokenScopes() []Role { return append(UserRoles(), GameServer, Node, Backend) }
+
+// Permissions lists what the role allows.
+func (r Role) Permissions() []Permission {
+	switch r {
+	case Viewer:
+		return []Permission{Read}
+	case LiveOps:
+		return []Permission{Read, Operate}
+	case Safety:
+		return []Permission{Read, Review}
+	case Admin:
+		return []Permission{Read, Operate, Review, Administer, SendTelemetry, SendResults, Heartbeat, ReportMatches, ManagePlayers}
+	case GameServer:
+		return []Permission{SendTelemetry, SendResults}
+	case Node:
+		return []Permission{SendTelemetry, SendResults, Heartbeat}
+	case Backend:
+		return []Permission{Read, SendTelemetry, SendResults, Heartbeat, ReportMatches, ManagePlayers}
+	}
+	return nil
+}
+
+// Kind tells people from machines.
+type Kind string
+
+// The kinds of actor.
+const (
+	User   Kind = "user"
+	Token  Kind = "token"
+	System Kind = "system"
+)
+
+// Actor is whoever asks for an operation. The zero value may do nothing.
+type Actor struct {
+	Name string
+	Kind Kind
+	Role Role
+}
+
+// Controller returns a part of Tickwatch that acts by itself.
+func Controller(name string) Actor {
+	return Actor{Name: name, Kind: System, Role: Admin}
+}
+
+// Can reports whether the actor has the permission.
+func (a Actor) Can(permission Permission) bool {
+	return slices.Contains(a.Role.Permissions(), permission)
+}
+
+// Require refuses an actor who lacks the permission, and names who has it.
+func (a Actor) Require(permission Permission) error {
+	if a.Can(permission) {
+		return nil
+	}
+	var allowed []Role
+	for _, role := range TokenScopes() {
+		if slices.Contains(role.Permissions(), permission) {
+			allowed = append(allowed, role)
+		}
+	}
+	return fault.New(fault.Forbidden, "%s has the role %s; this needs one of %v", a.Name, a.Role, allowed)
+}

@@ -1,0 +1,71 @@
+// Package audit commits a change together with the record of who made it and why.
+//
+// Every operator action goes through Commit, whichever door it came in by.
+package audit
+
+import (
+	"context"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/pg"
+)
+
+// MaxReason is the longest reason, in characters.
+const MaxReason = 1000
+
+// Intent is who acts, why and when.
+type Intent struct {
+	Actor  actor.Actor
+	Reason string
+	Now    time.Time
+}
+
+// Change describes what an operation did.
+type Change struct {
+	Action  string // noun.verb
+	Target  string // noun:id
+	Summary string
+	// Detail holds what the inverse action needs.
+	Detail map[string]string
+}
+
+// ID names an entry. It is zero when an operation found nothing to change.
+type ID int64
+
+// Commit checks the role and the reason, then runs apply and records its
+// change in one transaction. A nil change leaves no entry, so that a repeated
+// action acts once.
+func Commit(ctx context.Context, db pg.DB, intent Intent, needs actor.Permission, apply func(pgx.Tx) (*Change, error)) (ID, error) {
+	if err := intent.Actor.Require(needs); err != nil {
+		return 0, err
+	}
+	reason := strings.TrimSpace(intent.Reason)
+	if reason == "" {
+		return 0, fault.AtField("reason", "say why; it goes into the audit log")
+	}
+	if length := utf8.RuneCountInString(reason); length > MaxReason {
+		return 0, fault.AtField("reason", "is %d characters long; the limit is %d", length, MaxReason)
+	}
+	var id ID
+	err := pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
+		change, err := apply(tx)
+		if err != nil || change == nil {
+			return err
+		}
+		return tx.QueryRow(ctx, `
+			INSERT INTO audit (time, actor, actor_kind, action, target, summary, reason, detail)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce($8::jsonb, '{}')) RETURNING id`,
+			intent.Now, intent.Actor.Name, intent.Actor.Kind, change.Action, change.Target, change.Summary, reason, change.Detail,
+		).Scan(&id)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return id, nil
+}

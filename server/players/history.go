@@ -1,0 +1,50 @@
+package players
+
+import (
+	"context"
+	"time"
+
+	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/internal/pg"
+)
+
+// LedgerEntry is one change of a player's rating, in points.
+type LedgerEntry struct {
+	ID     int64     `json:"-"`
+	Time   time.Time `json:"time"`
+	Match  string    `json:"match"`
+	Mode   string    `json:"mode"`
+	Kind   string    `json:"kind" enum:"result,void,restore"`
+	Change float64   `json:"change"`
+	After  float64   `json:"rating_after"`
+}
+
+// Ledger returns a page of the changes to a player's ratings.
+func Ledger(ctx context.Context, db pg.DB, player Player, request page.Request) (page.Of[LedgerEntry], error) {
+	position, err := request.Position(1)
+	if err != nil {
+		return page.Of[LedgerEntry]{}, err
+	}
+	var where pg.Where
+	where.Add("l.player_key = ?", player.Key)
+	if position != nil {
+		where.Add("l.id "+request.After()+" ?", position[0])
+	}
+	entries, err := pg.Structs[LedgerEntry](ctx, db, `
+		SELECT l.id, l.time, m.id AS match, l.mode, l.kind, l.mu_delta::float8 / 1e12 AS change, l.mu_after::float8 / 1e12 AS after
+		FROM rating_ledger l JOIN matches m ON m.key = l.match_key`+where.String()+request.OrderBy("l.id"), where.Args...)
+	for i, entry := range entries {
+		entries[i].Change, entries[i].After = entry.Change*pointsPerMu, Points(entry.After)
+	}
+	return page.Cut(request, entries, func(e LedgerEntry) []int64 { return []int64{e.ID} }), err
+}
+
+// Changes returns the points that a match gave each player when it was rated, by player key.
+func Changes(ctx context.Context, db pg.DB, matchKey int64) (map[int64]float64, error) {
+	deltas, err := storedDeltas(ctx, db, matchKey)
+	changes := make(map[int64]float64, len(deltas))
+	for _, d := range deltas {
+		changes[d.PlayerKey] = d.MuDelta.float() * pointsPerMu
+	}
+	return changes, err
+}
