@@ -1,0 +1,82 @@
+package database
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+
+	"github.com/tickwatch/tickwatch/migrations"
+)
+
+// MigratePostgres applies the migrations that the database lacks. Replicas may
+// call it at once: they take turns under an advisory lock. It refuses a schema
+// newer than this binary knows.
+func MigratePostgres(ctx context.Context, url string) error {
+	config, err := postgresConfig(url)
+	if err != nil {
+		return err
+	}
+	db := stdlib.OpenDB(*config.ConnConfig)
+	defer db.Close()
+
+	const retrySeconds, retries = 1, 600
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(retrySeconds, retries))
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, migrations.Postgres(), goose.WithSessionLocker(locker))
+	if err == nil {
+		// Status creates the version table under the lock, which Up does not.
+		_, err = provider.Status(ctx)
+	}
+	if err == nil {
+		err = upgrade(ctx, provider)
+	}
+	if err != nil {
+		return fmt.Errorf("migrate PostgreSQL: %w", err)
+	}
+	return nil
+}
+
+// MigrateClickHouse applies the migrations that the database lacks. Every step
+// is idempotent, so an interrupted run can be repeated. It refuses a schema
+// newer than this binary knows.
+func MigrateClickHouse(ctx context.Context, url string) error {
+	options, err := clickHouseOptions(url)
+	if err != nil {
+		return err
+	}
+	// database/sql pools for itself, and the driver refuses pool options under it.
+	options.MaxOpenConns, options.MaxIdleConns, options.ConnMaxLifetime = 0, 0, 0
+	db := clickhouse.OpenDB(options)
+	defer db.Close()
+
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"async_insert": 0}))
+	provider, err := goose.NewProvider(goose.DialectClickHouse, db, migrations.ClickHouse())
+	if err == nil {
+		err = db.PingContext(ctx)
+	}
+	if err == nil {
+		err = upgrade(ctx, provider)
+	}
+	if err != nil {
+		return fmt.Errorf("migrate ClickHouse: %w", err)
+	}
+	return nil
+}
+
+func upgrade(ctx context.Context, provider *goose.Provider) error {
+	current, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if current > known {
+		return fmt.Errorf("the schema is at version %d, but this tickwatch knows only up to %d: run a newer tickwatch", current, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
