@@ -55,3 +55,10 @@ func findClickHouse(ctx context.Context, data release, progress io.Writer) (clic
 	path, err := fetchChDB(ctx, progress)
 	return clickHouseSource{path: path, library: true, release: chDBRelease}, err
 }
+
+// FindClickHouse returns the path of the binary or library that a new data
+// directory would use, downloading the library if need be. Progress may be nil.
+func FindClickHouse(ctx context.Context, progress io.Writer) (string, error) {
+	source, err := findClickHouse(ctx, release{}, progress)
+	return source.path, err
+}

@@ -1,0 +1,97 @@
+# docs/development.md describes the targets.
+
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+PKG ?= ./...
+BENCH ?= .
+
+# The race detector needs cgo: make test CGO_ENABLED=1 TESTFLAGS=-race
+export CGO_ENABLED := 0
+
+# Stamped from git here, because GOFLAGS may turn the toolchain's own stamping off.
+git = $(if $(wildcard .git),$(shell git $(1) 2>/dev/null))
+DIRTY := $(if $(call git,status --porcelain),-dirty)
+COMMIT := $(addsuffix $(DIRTY),$(call git,rev-parse --short=7 HEAD))
+VERSION := $(if $(DIRTY),,$(call git,describe --tags --exact-match --match 'v[0-9]*'))
+STAMP := github.com/tickwatch/tickwatch/internal/version
+LDFLAGS := -X $(STAMP).release=$(VERSION) -X $(STAMP).commit=$(COMMIT)
+ARCHIVE = tickwatch_$(or $(VERSION:v%=%),$(COMMIT),unknown)_$(shell go env GOOS)_$(shell go env GOARCH)
+
+# For programs that run during the build, even when that is for another platform.
+HOST_GO := GOOS= GOARCH= go
+TEMPL := bin/tools/templ
+GOLANGCI_LINT := bin/tools/golangci-lint
+LOCATE := bin/tools/locate
+VENDORED := console/internal/vendored
+NODE_MODULES := console/node_modules/.package-lock.json
+
+.PHONY: build dev test bench install dist generate lint clean
+.PHONY: assets postgres clickhouse chromium databases $(LOCATE)
+
+build: assets
+	go build -ldflags '$(LDFLAGS)' -o bin/tickwatch ./cmd/tickwatch
+
+dev: build $(if $(TICKWATCH_POSTGRES)$(findstring --postgres,$(ARGS)),,postgres)
+	@exec bin/tickwatch dev $(ARGS)
+
+test: databases assets chromium $(NODE_MODULES)
+	go test -timeout 20m $(TESTFLAGS) $(PKG)
+
+# One package at a time, so that benchmarks do not disturb each other.
+bench: databases assets
+	go test -p 1 -timeout 0 -run '^$$' -bench '$(BENCH)' -benchmem $(TESTFLAGS) $(PKG)
+
+install: build
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/tickwatch "$(DESTDIR)$(PREFIX)/bin/tickwatch"
+
+dist: assets
+	rm -rf dist/$(ARCHIVE)
+	mkdir -p dist/$(ARCHIVE)/licenses
+	go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$(ARCHIVE)/tickwatch ./cmd/tickwatch
+	cp -R $(wildcard README.md docs) dist/$(ARCHIVE)
+	cp $(VENDORED)/files/*.LICENSE dist/$(ARCHIVE)/licenses
+	tar -C dist -czf dist/$(ARCHIVE).tar.gz $(ARCHIVE)
+	rm -r dist/$(ARCHIVE)
+
+generate: $(TEMPL)
+	$(TEMPL) generate -path console
+
+ifdef LINT
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run $(LINT)
+else
+lint: $(GOLANGCI_LINT) $(TEMPL) $(NODE_MODULES)
+	$(TEMPL) generate -path console -check || { echo 'Generated code is stale: run make generate' >&2; exit 1; }
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+	console/node_modules/.bin/tsc --project console
+endif
+
+clean:
+	rm -rf bin dist console/node_modules $(VENDORED)/files/*
+
+# Set-up. Each step does nothing once it has been done.
+
+assets:
+	@$(HOST_GO) run ./$(VENDORED)/fetch $(VENDORED)/files
+
+databases: $(if $(TICKWATCH_TEST_POSTGRES),,postgres) $(if $(TICKWATCH_TEST_CLICKHOUSE),,clickhouse)
+
+postgres: $(LOCATE)
+	@.tools/need-postgres $(LOCATE)
+
+clickhouse: $(LOCATE)
+	@$(LOCATE) clickhouse >/dev/null
+
+chromium:
+	@.tools/need-chromium
+
+$(NODE_MODULES): console/package.json console/package-lock.json
+	cd console && npm ci --include=dev --ignore-scripts --no-audit --no-fund
+
+$(LOCATE):
+	@$(HOST_GO) build -o $@ ./internal/embedded/locate
+
+$(TEMPL) $(GOLANGCI_LINT): bin/tools/%: .tools/%/go.mod .tools/%/go.sum
+	cd .tools/$* && $(HOST_GO) build -o ../../$@ tool
+	@touch $@
