@@ -58,3 +58,14 @@ func Draw(odds []Choice, uniform float64) []Choice {
 func (b Build) Serving() bool {
 	return (b.Baseline || b.Share > 0) && !b.HaltedOn("")
 }
+
+// CanaryShare is the chance, under these odds, of any build but the baseline.
+func (builds Builds) CanaryShare(odds []Choice) (share float64) {
+	baseline, _ := builds.Baseline()
+	for _, choice := range odds {
+		if choice.Build != baseline.ID {
+			share += choice.Probability
+		}
+	}
+	return roundShare(share)
+}

@@ -53,7 +53,6 @@ CREATE TABLE matches (
     outcome           text NOT NULL DEFAULT '',
     ranks             integer[],
     crash             jsonb,
-    result_digest     bytea,
     stopped           boolean NOT NULL DEFAULT false, -- ended by a void while it ran
     requeue_due       boolean NOT NULL DEFAULT false,
     CHECK ((state = 'voided') = (void_cause <> ''))

@@ -1,0 +1,62 @@
+package fleet
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+const keptOutputBytes = 8 << 10
+
+// tail keeps the end of a server's output.
+type tail struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+func (t *tail) Write(text []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept = append(t.kept, text...)
+	if excess := len(t.kept) - keptOutputBytes; excess > 0 {
+		t.kept = t.kept[:copy(t.kept, t.kept[excess:])]
+	}
+	return len(text), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.ToValidUTF8(string(t.kept), "")
+}
+
+// exit is how a process ended.
+type exit struct {
+	clean          bool
+	status, output string
+	// killedWhen is the deadline that we killed it for missing, if any.
+	killedWhen string
+}
+
+var (
+	fatalLine = regexp.MustCompile(`(?mi)^(panic|fatal|assertion failed|unhandled exception|terminate called|thread '.*' panicked).*`)
+	varying   = regexp.MustCompile(`\b(0x[0-9a-fA-F]+|\d+(\.\d+)?)\b`)
+)
+
+// signature is the same for crashes with one cause: the line that announces
+// it, without the addresses and numbers that differ from run to run.
+func (e exit) signature() string {
+	if e.killedWhen != "" {
+		return e.killedWhen
+	}
+	line := fatalLine.FindString(e.output)
+	if line == "" {
+		// A process that a signal killed had no chance to say why.
+		output := strings.TrimSpace(e.output)
+		if output == "" || strings.HasPrefix(e.status, "signal:") {
+			return e.status
+		}
+		line = output[strings.LastIndexByte(output, '\n')+1:]
+	}
+	return varying.ReplaceAllString(strings.TrimSpace(line), "N")
+}

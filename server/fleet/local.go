@@ -1,0 +1,183 @@
+// Package fleet runs game servers as processes on this machine.
+//
+// It keeps a buffer of Ready servers for each region and serving build, and
+// never evicts one that has a match. Whatever ends a match, a signed result
+// reaches the node's spool before the match stops being listed as live.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/gamesrv/assignment"
+	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+// Config describes the local fleet.
+type Config struct {
+	DB pg.DB
+	// BuildsDir holds the only binaries that the fleet will run.
+	BuildsDir string
+	// ResultsDir is the spool that servers write their results to.
+	ResultsDir string
+	// Node names this machine. It appears as one node for each region, NODE-REGION.
+	Node    string
+	Regions []string
+	// Host is the address that servers listen on and players connect to.
+	Host netip.Addr
+	// ReadyBuffer is the Ready servers kept for each region and build.
+	ReadyBuffer int
+	MaxServers  int
+	// ControlPlaneURL takes the results, and TelemetryURL the servers' rows; Token is good for both.
+	ControlPlaneURL, TelemetryURL, Token string
+	// Window is the period that one row of a server's telemetry covers.
+	Window     time.Duration
+	Registerer prometheus.Registerer
+	Log        *slog.Logger
+}
+
+// Reservation is a Ready server taken out of the buffer. Call Start or Release.
+type Reservation struct {
+	Node, Process, Address string
+	// Start hands over the match. A server that runs past longest is killed as hung.
+	Start   func(job assignment.Assignment, longest time.Duration)
+	Release func()
+}
+
+// Local is a fleet of processes on this machine.
+type Local struct {
+	config  Config
+	results *telemetry.ResultSpool
+	exits   *prometheus.CounterVec
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	servers  []*server
+	failures map[string]startFailure // by build
+	closed   bool
+}
+
+// startFailure keeps a build that cannot start from being retried in a tight loop.
+type startFailure struct {
+	cause   string
+	retryAt time.Time
+}
+
+const (
+	startTimeout = 30 * time.Second
+	startBackoff = 5 * time.Second
+	endTimeout   = 10 * time.Second
+)
+
+// NewLocal returns a fleet with no servers; Scale starts them.
+func NewLocal(config Config) (*Local, error) {
+	switch {
+	case len(config.Regions) == 0:
+		return nil, errors.New("the local fleet needs at least one region")
+	case config.ReadyBuffer < 1 || config.MaxServers < config.ReadyBuffer:
+		return nil, fmt.Errorf("the local fleet needs a Ready buffer from 1 to its server limit, %d", config.MaxServers)
+	case !config.Host.IsValid() || config.Host.IsUnspecified():
+		return nil, errors.New("the local fleet needs the one address that players reach its servers at")
+	}
+	results, err := telemetry.OpenResultSpool(config.ResultsDir)
+	if err != nil {
+		return nil, err
+	}
+	return &Local{
+		config: config, results: results, failures: map[string]startFailure{},
+		exits: promauto.With(config.Registerer).NewCounterVec(prometheus.CounterOpts{
+			Name: "tickwatch_fleet_exits_total",
+			Help: "Game server processes that ended, by how: finished, ended (on request), crashed or failed_start.",
+		}, []string{"how"}),
+	}, nil
+}
+
+// Regions lists where the fleet can host.
+func (l *Local) Regions() []string { return l.config.Regions }
+
+func (l *Local) node(region string) string { return l.config.Node + "-" + region }
+
+// Reserve takes a Ready server out of the buffer, if there is one.
+func (l *Local) Reserve(region, build string) (Reservation, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.IndexFunc(l.servers, func(s *server) bool { return s.state == ready && s.region == region && s.build == build })
+	if i < 0 {
+		return Reservation{}, false
+	}
+	s := l.servers[i]
+	s.state = reserved
+	return Reservation{
+		Node: l.node(region), Process: s.process.name(), Address: s.address,
+		Start: func(job assignment.Assignment, longest time.Duration) { l.assign(s, job, longest) },
+		Release: func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			if s.state == reserved {
+				s.state = ready
+			}
+		},
+	}, true
+}
+
+// Scale fills the Ready buffer of each serving build, and empties the others'.
+func (l *Local) Scale(ctx context.Context, now time.Time) error {
+	builds, err := canary.Load(ctx, l.config.DB)
+	if err != nil {
+		return err
+	}
+	builds = slices.DeleteFunc(builds, func(b canary.Build) bool { return !b.Serving() })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	idle := map[[2]string]int{}
+	for _, s := range l.servers {
+		if s.state != starting && s.state != ready {
+			continue
+		}
+		if _, err := builds.Find(s.build); err != nil {
+			s.end()
+		}
+		idle[[2]string{s.region, s.build}]++
+	}
+	for id := range l.failures {
+		if _, err := builds.Find(id); err != nil {
+			delete(l.failures, id)
+		}
+	}
+	// Level by level, so that near the limit every buffer gets one before any gets two.
+	for level := range l.config.ReadyBuffer {
+		for _, region := range l.config.Regions {
+			for _, build := range builds {
+				room := !l.closed && len(l.servers) < l.config.MaxServers
+				if room && idle[[2]string{region, build.ID}] <= level && !now.Before(l.failures[build.ID].retryAt) {
+					l.launch(region, build, now)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Close ends every server and waits for it. Matches that were running are
+// spooled as node_lost, to be forwarded now or after a restart.
+func (l *Local) Close() {
+	l.mu.Lock()
+	l.closed = true
+	for _, s := range l.servers {
+		s.lostWithNode = s.state == allocated
+		s.end()
+	}
+	l.mu.Unlock()
+	l.running.Wait()
+}

@@ -1,0 +1,69 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/server/matches"
+)
+
+// ForwardResults sends what is in the spool to the control plane, through the
+// same route as any other node's results.
+func (l *Local) ForwardResults(ctx context.Context) error {
+	_, err := l.results.Forward(ctx, l.config.ControlPlaneURL, l.config.Token)
+	return err
+}
+
+// Beat sends each node's heartbeat, and ends the matches that were voided.
+func (l *Local) Beat(ctx context.Context, now time.Time) error {
+	beats := l.heartbeats()
+	// Read after the live matches, so that one which just ended is in either list.
+	pending, err := l.results.Pending()
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for region, beat := range beats {
+		if beat.PendingResults, err = matches.OnNode(ctx, l.config.DB, l.node(region), pending); err != nil {
+			return err
+		}
+		voided, err := matches.Hear(ctx, l.config.DB, actor.Controller("fleet"), l.node(region), *beat, now)
+		failures = append(failures, err)
+		l.endMatches(voided)
+	}
+	return errors.Join(failures...)
+}
+
+func (l *Local) heartbeats() map[string]*matches.Heartbeat {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	startErrors := map[string]string{}
+	for build, failure := range l.failures {
+		startErrors[build] = failure.cause
+	}
+	beats := map[string]*matches.Heartbeat{}
+	for _, region := range l.config.Regions {
+		beats[region] = &matches.Heartbeat{Region: region, Ready: map[string]int{}, StartErrors: startErrors}
+	}
+	for _, s := range l.servers {
+		if beat := beats[s.region]; s.job != nil {
+			beat.LiveMatches = append(beat.LiveMatches, s.job.Match)
+		} else if s.state == ready {
+			beat.Ready[s.build]++
+		}
+	}
+	return beats
+}
+
+func (l *Local) endMatches(ids []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.servers {
+		if s.job != nil && slices.Contains(ids, s.job.Match) {
+			s.end()
+		}
+	}
+}

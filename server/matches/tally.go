@@ -1,0 +1,85 @@
+package matches
+
+import (
+	"context"
+	"time"
+
+	"github.com/tickwatch/tickwatch/internal/pg"
+)
+
+// Tally counts the matches of one build on one map.
+type Tally struct {
+	Build, Map  string
+	Started     int
+	Live        int
+	Completed   int
+	Crashed     int
+	Voided      int
+	AgainstHalt int
+	// Reported is how many someone else allocated, where a halt is only advice.
+	Reported int
+}
+
+// Ended is how many matches have a known end, good or bad.
+func (t Tally) Ended() int { return t.Completed + t.Voided }
+
+// Plus adds another tally's counts.
+func (t Tally) Plus(other Tally) Tally {
+	t.Started += other.Started
+	t.Live += other.Live
+	t.Completed += other.Completed
+	t.Crashed += other.Crashed
+	t.Voided += other.Voided
+	t.AgainstHalt += other.AgainstHalt
+	t.Reported += other.Reported
+	return t
+}
+
+// Tallies counts by build and map the matches that were in play between from
+// and to. It needs only PostgreSQL, so crashes show while ClickHouse is down.
+func Tallies(ctx context.Context, db pg.DB, from, to time.Time) ([]Tally, error) {
+	return pg.Structs[Tally](ctx, db, `
+		SELECT build, map, count(*) AS started,
+			count(*) FILTER (WHERE state IN ('allocated', 'running')) AS live,
+			count(*) FILTER (WHERE state = 'completed') AS completed,
+			count(*) FILTER (WHERE outcome = 'crashed') AS crashed,
+			count(*) FILTER (WHERE state = 'voided') AS voided,
+			count(*) FILTER (WHERE against_halt) AS against_halt,
+			count(*) FILTER (WHERE origin = 'reported') AS reported
+		FROM matches WHERE `+inPlay+` GROUP BY build, map ORDER BY build, map`, from, to)
+}
+
+// inPlay bounds the start too, so that the index on it applies.
+const inPlay = `started_at < $2 AND coalesce(ended_at, $2) >= $1
+	AND started_at >= $1::timestamptz - make_interval(secs => (SELECT max(longest_s) FROM modes))`
+
+// Census is what is going on at this moment.
+type Census struct {
+	Live, Players, AwaitingResult int
+}
+
+// Count takes the census.
+func Count(ctx context.Context, db pg.DB) (census Census, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT count(*) FILTER (WHERE state <> 'awaiting_result'),
+			coalesce(sum((SELECT count(*) FROM match_players WHERE match_key = key)) FILTER (WHERE state <> 'awaiting_result'), 0)::bigint,
+			count(*) FILTER (WHERE state = 'awaiting_result')
+		FROM matches WHERE state IN ('allocated', 'running', 'awaiting_result')`).Scan(&census.Live, &census.Players, &census.AwaitingResult)
+	return census, err
+}
+
+// CrashGroup is the crashes of a build that have one signature on one map.
+type CrashGroup struct {
+	Signature, Map string
+	Count          int
+	Last           time.Time
+	LastMatch      string
+}
+
+// CrashGroups groups a build's crashes in a period, the most frequent first.
+func CrashGroups(ctx context.Context, db pg.DB, build string, from, to time.Time) ([]CrashGroup, error) {
+	return pg.Structs[CrashGroup](ctx, db, `
+		SELECT coalesce(crash->>'signature', '') AS signature, map, count(*), max(ended_at) AS last, (array_agg(id ORDER BY ended_at DESC))[1] AS last_match
+		FROM matches WHERE build = $3 AND state = 'voided' AND outcome = 'crashed' AND `+inPlay+`
+		GROUP BY 1, 2 ORDER BY 3 DESC, 4 DESC LIMIT 100`, from, to, build)
+}
