@@ -1,0 +1,98 @@
+-- +goose NO TRANSACTION
+-- +goose Up
+
+-- Headshots are counted among hits.
+-- The layout is explained in 00001_frames.sql.
+
+CREATE TABLE IF NOT EXISTS shots (
+    time DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)),
+    match String CODEC(ZSTD(1)),
+    region LowCardinality(String),
+    node LowCardinality(String),
+    build LowCardinality(String),
+    map LowCardinality(String),
+    mode LowCardinality(String),
+    player String CODEC(ZSTD(1)),
+    platform LowCardinality(String),
+    input_device LowCardinality(String),
+    client_version LowCardinality(String),
+    band LowCardinality(String),
+    weapon LowCardinality(String),
+    tick Nullable(UInt64),
+    tick_rate Nullable(UInt32),
+    hit Nullable(Bool),
+    headshot Nullable(Bool),
+    kill Nullable(Bool),
+    occluded Nullable(Bool),
+    victim String CODEC(ZSTD(1)),
+    damage Nullable(Float32),
+    distance_m Nullable(Float32),
+    aim_yaw_deg Nullable(Float32),
+    aim_pitch_deg Nullable(Float32),
+    rewind_requested_ms Nullable(Float32),
+    rewind_applied_ms Nullable(Float32),
+    rewind_outcome LowCardinality(String),
+    rtt_ms Nullable(Float32),
+    stored_at DateTime('UTC') DEFAULT now(),
+
+    shot_count UInt64 ALIAS 1,
+    hit_base UInt64 ALIAS hit IS NOT NULL,
+    hit_count UInt64 ALIAS ifNull(hit, false),
+    headshot_base UInt64 ALIAS headshot IS NOT NULL AND coalesce(hit, headshot, false),
+    headshot_count UInt64 ALIAS ifNull(headshot, false) AND ifNull(hit, true),
+
+    INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX by_player player TYPE bloom_filter(0.01) GRANULARITY 1
+)
+ENGINE = MergeTree
+PARTITION BY toDate(time)
+ORDER BY (toStartOfMinute(time), match, player, time)
+TTL stored_at + INTERVAL 14 DAY
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+
+CREATE TABLE IF NOT EXISTS shots_10s (
+    time DateTime('UTC'),
+    region LowCardinality(String),
+    build LowCardinality(String),
+    map LowCardinality(String),
+    mode LowCardinality(String),
+    band LowCardinality(String),
+    weapon LowCardinality(String),
+    platform LowCardinality(String),
+    input_device LowCardinality(String),
+    client_version LowCardinality(String),
+    shot_count SimpleAggregateFunction(sum, UInt64),
+    hit_base SimpleAggregateFunction(sum, UInt64),
+    hit_count SimpleAggregateFunction(sum, UInt64),
+    headshot_base SimpleAggregateFunction(sum, UInt64),
+    headshot_count SimpleAggregateFunction(sum, UInt64),
+    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+)
+ENGINE = AggregatingMergeTree
+PARTITION BY toDate(time)
+ORDER BY (time, region, build, map, mode, band, weapon, platform, input_device, client_version)
+TTL stored_at + INTERVAL 14 DAY
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+
+CREATE TABLE IF NOT EXISTS shots_1h AS shots_10s
+ENGINE = AggregatingMergeTree
+PARTITION BY toYYYYMM(time)
+ORDER BY (time, region, build, map, mode, band, weapon, platform, input_device, client_version)
+TTL stored_at + INTERVAL 400 DAY
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+
+CREATE MATERIALIZED VIEW IF NOT EXISTS shots_to_1h TO shots_1h AS
+SELECT * REPLACE (toStartOfHour(time) AS time) FROM shots_10s;
+
+CREATE MATERIALIZED VIEW IF NOT EXISTS shots_to_10s TO shots_10s AS
+SELECT
+    toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS time,
+    region, build, map, mode, band, weapon, platform, input_device, client_version,
+    sum(raw.shot_count) AS shot_count,
+    sum(raw.hit_base) AS hit_base,
+    sum(raw.hit_count) AS hit_count,
+    sum(raw.headshot_base) AS headshot_base,
+    sum(raw.headshot_count) AS headshot_count,
+    max(raw.stored_at) AS stored_at
+FROM shots AS raw
+GROUP BY time, region, build, map, mode, band, weapon, platform, input_device, client_version;

@@ -1,0 +1,94 @@
+-- +goose NO TRANSACTION
+-- +goose Up
+
+-- Every finished ticket has a wait; only a matched one has a spread.
+-- The layout is explained in 00001_frames.sql.
+
+CREATE TABLE IF NOT EXISTS tickets (
+    time DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)),
+    match String CODEC(ZSTD(1)),
+    region LowCardinality(String),
+    node LowCardinality(String),
+    build LowCardinality(String),
+    map LowCardinality(String),
+    mode LowCardinality(String),
+    ticket String CODEC(ZSTD(1)),
+    platform LowCardinality(String),
+    input_device LowCardinality(String),
+    client_version LowCardinality(String),
+    band LowCardinality(String),
+    outcome LowCardinality(String),
+    schedule_version LowCardinality(String),
+    created_at Nullable(DateTime64(3, 'UTC')),
+    players Nullable(UInt32),
+    rating Nullable(Float32),
+    wait_s Nullable(Float32),
+    rating_spread Nullable(Float32),
+    rtt_ms Map(String, Float32) CODEC(ZSTD(1)),
+    stored_at DateTime('UTC') DEFAULT now(),
+
+    ticket_count UInt64 ALIAS 1,
+    abandon_base UInt64 ALIAS outcome != '',
+    abandon_count UInt64 ALIAS outcome IN ('cancelled', 'expired'),
+    wait_hist Tuple(Array(Int16), Array(UInt64)) ALIAS if(wait_s IS NOT NULL,
+        ([toInt16(if(ifNull(wait_s, 0) > 0, ceil(log(toFloat64(assumeNotNull(wait_s))) / log(1.02)), -32768))], [toUInt64(1)]),
+        ([], [])),
+    spread_hist Tuple(Array(Int16), Array(UInt64)) ALIAS if(rating_spread IS NOT NULL AND match != '' AND outcome IN ('matched', ''),
+        ([toInt16(if(ifNull(rating_spread, 0) > 0, ceil(log(toFloat64(assumeNotNull(rating_spread))) / log(1.02)), -32768))], [toUInt64(1)]),
+        ([], [])),
+
+    INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 1
+)
+ENGINE = MergeTree
+PARTITION BY toDate(time)
+ORDER BY (toStartOfMinute(time), match, time)
+TTL stored_at + INTERVAL 90 DAY
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+
+CREATE TABLE IF NOT EXISTS tickets_10s (
+    time DateTime('UTC'),
+    region LowCardinality(String),
+    mode LowCardinality(String),
+    band LowCardinality(String),
+    outcome LowCardinality(String),
+    schedule_version LowCardinality(String),
+    build LowCardinality(String),
+    map LowCardinality(String),
+    platform LowCardinality(String),
+    input_device LowCardinality(String),
+    client_version LowCardinality(String),
+    ticket_count SimpleAggregateFunction(sum, UInt64),
+    abandon_base SimpleAggregateFunction(sum, UInt64),
+    abandon_count SimpleAggregateFunction(sum, UInt64),
+    wait_hist SimpleAggregateFunction(sumMap, Tuple(Array(Int16), Array(UInt64))),
+    spread_hist SimpleAggregateFunction(sumMap, Tuple(Array(Int16), Array(UInt64))),
+    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+)
+ENGINE = AggregatingMergeTree
+PARTITION BY toDate(time)
+ORDER BY (time, region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version)
+TTL stored_at + INTERVAL 90 DAY
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+
+CREATE TABLE IF NOT EXISTS tickets_1h AS tickets_10s
+ENGINE = AggregatingMergeTree
+PARTITION BY toYYYYMM(time)
+ORDER BY (time, region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version)
+TTL stored_at + INTERVAL 400 DAY
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+
+CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_1h TO tickets_1h AS
+SELECT * REPLACE (toStartOfHour(time) AS time) FROM tickets_10s;
+
+CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_10s TO tickets_10s AS
+SELECT
+    toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS time,
+    region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version,
+    sum(raw.ticket_count) AS ticket_count,
+    sum(raw.abandon_base) AS abandon_base,
+    sum(raw.abandon_count) AS abandon_count,
+    sumMap(raw.wait_hist) AS wait_hist,
+    sumMap(raw.spread_hist) AS spread_hist,
+    max(raw.stored_at) AS stored_at
+FROM tickets AS raw
+GROUP BY time, region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version;

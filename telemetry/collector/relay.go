@@ -1,0 +1,136 @@
+package collector
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/ident"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+const (
+	maxResultBytes    = 64 << 10
+	maxSignatureBytes = 256
+	maxPendingResults = 20_000
+)
+
+// relay carries results to the control plane. Its spool is apart from the
+// telemetry's, so that a full one never turns a result away.
+type relay struct {
+	spool      *telemetry.ResultSpool
+	url, token string
+	meters     *meters
+	log        *slog.Logger
+	wake       chan struct{}
+	// pending may count a repeated result twice, until the next pass.
+	pending atomic.Int64
+}
+
+func newRelay(config Config, meters *meters) (*relay, error) {
+	results, err := telemetry.OpenResultSpool(filepath.Join(config.SpoolDir, "results"))
+	if err != nil {
+		return nil, err
+	}
+	r := &relay{spool: results, url: config.ControlPlaneURL, token: config.Token, meters: meters, log: config.Log, wake: make(chan struct{}, 1)}
+	return r, r.recount()
+}
+
+func (c *Collector) postResult(call echo.Context) error {
+	request := call.Request()
+	if err := c.tokens.authorize(request, resultsPermission, time.Now()); err != nil {
+		return err
+	}
+	match, signature := pathParameter(call, "id"), request.Header.Get(telemetry.SignatureHeader)
+	if err := ident.Check("id", match); err != nil {
+		return err
+	}
+	if len(signature) > maxSignatureBytes {
+		return fault.New(fault.Malformed, "%s is longer than %d bytes", telemetry.SignatureHeader, maxSignatureBytes)
+	}
+	limited, err := limitBody(call.Response(), request, maxResultBytes)
+	if err != nil {
+		return err
+	}
+	body, err := io.ReadAll(limited)
+	if err != nil {
+		return explainBody(err)
+	}
+	if err := checkResult(body); err != nil {
+		return err
+	}
+	if err := c.relay.put(match, body, signature); err != nil {
+		return err
+	}
+	return call.JSON(http.StatusAccepted, map[string]string{"match": match, "state": "spooled"})
+}
+
+// checkResult refuses what is plainly no result while its sender still listens.
+// The rest is for the control plane to judge.
+func checkResult(body []byte) error {
+	var result struct {
+		Outcome string `json:"outcome"`
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")), &result); err != nil {
+		return fault.Wrap(fault.Malformed, err, `a result is one JSON object, such as {"outcome": "completed", "ranks": [1, 2]}`)
+	}
+	if result.Outcome == "" {
+		return fault.AtField("outcome", "is required")
+	}
+	return nil
+}
+
+func (r *relay) put(match string, body []byte, signature string) error {
+	if r.pending.Load() >= maxPendingResults {
+		return retryLater(longestRetry, fault.New(fault.Unavailable, "%d results already wait for the control plane", maxPendingResults))
+	}
+	if err := r.spool.Put(match, body, signature); err != nil {
+		r.log.Error("a result cannot be spooled", "match", match, "error", err)
+		return retryLater(longestRetry, fault.Wrap(fault.Unavailable, err, "the collector cannot write to its spool"))
+	}
+	r.pending.Add(1)
+	signal(r.wake)
+	return nil
+}
+
+func (r *relay) recount() error {
+	waiting, err := r.spool.Len()
+	if err == nil {
+		r.pending.Store(int64(waiting))
+	}
+	return err
+}
+
+// run forwards a result as it arrives, and sleeps while none waits.
+func (r *relay) run(ctx context.Context) {
+	for passes := 1; ctx.Err() == nil; passes++ {
+		delivered, err := r.spool.Forward(ctx, r.url, r.token)
+		r.meters.resultsForwarded.Add(float64(delivered))
+		if err != nil && ctx.Err() == nil {
+			r.log.Warn("not every result reached the control plane", "error", err)
+		}
+		var retry <-chan time.Time
+		if r.recount() != nil || r.pending.Load() > 0 {
+			retry = time.After(backoff(passes))
+		} else {
+			passes = 0
+		}
+		if err != nil {
+			sleep(ctx, firstRetry) // New results must not make an outage a busy loop.
+		}
+		select {
+		case <-r.wake:
+		case <-retry:
+		case <-ctx.Done():
+		}
+	}
+}

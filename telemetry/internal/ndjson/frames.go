@@ -1,0 +1,123 @@
+package ndjson
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tickwatch/tickwatch/telemetry/internal/logbucket"
+	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+)
+
+// sample is a duration and the number of frames that took it.
+type sample struct {
+	us    float64
+	count uint64
+}
+
+func (r *rowReader) readSamples(samples *[]sample, readOne func() (sample, error)) error {
+	if r.json.PeekKind() != '[' {
+		return r.wrongType("a list")
+	}
+	if _, err := r.json.ReadToken(); err != nil {
+		return err
+	}
+	alreadyGiven := len(*samples) > 0
+	for entry := 1; r.json.PeekKind() != ']'; entry++ {
+		next, err := readOne()
+		if err != nil {
+			return fmt.Errorf("entry %d: %w", entry, explain(err))
+		}
+		if alreadyGiven {
+			return errors.New("give frame_us or frame_histogram, not both")
+		}
+		if next.count > 0 {
+			*samples = append(*samples, next)
+		}
+	}
+	_, err := r.json.ReadToken()
+	return err
+}
+
+func (r *rowReader) readDuration() (sample, error) {
+	us, err := r.readNumber(0, maxAmount)
+	return sample{us: us, count: 1}, err
+}
+
+func (r *rowReader) readBucket() (sample, error) {
+	const want = "a pair [upper_us, count]"
+	if r.json.PeekKind() != '[' {
+		return sample{}, r.wrongType(want)
+	}
+	if _, err := r.json.ReadToken(); err != nil {
+		return sample{}, err
+	}
+	if r.json.PeekKind() == ']' {
+		return sample{}, errors.New("must be " + want)
+	}
+	upper, err := r.readNumber(0, maxAmount)
+	if err != nil {
+		return sample{}, err
+	}
+	if r.json.PeekKind() == ']' {
+		return sample{}, errors.New("must be " + want)
+	}
+	count, err := r.readWhole(0, math.MaxUint32)
+	if err != nil {
+		return sample{}, err
+	}
+	end, err := r.json.ReadToken()
+	if err == nil && end.Kind() != ']' {
+		err = errors.New("must be " + want)
+	}
+	return sample{us: upper, count: uint64(count)}, err
+}
+
+// summariseFrames returns the rule that fills the histograms and what is
+// derived from them. Overruns are counted first, while the times are exact.
+func (r *rowReader) summariseFrames() func() error {
+	tickRate, budget := r.cell("tick_rate"), r.cell("budget_us")
+	frames, lateness := r.cell("frame_histogram"), r.cell("late_histogram")
+	longest, overruns := r.cell("max_us"), r.cell("overruns")
+	return func() error {
+		budgetUS := cmp.Or(float64(budget.Int), defaultBudgetUS(tickRate.Int))
+		for _, frame := range r.frames {
+			longest.Known, overruns.Known = true, budgetUS > 0
+			longest.Float = max(longest.Float, float32(frame.us))
+			if frame.us > budgetUS {
+				overruns.Int += int64(frame.count)
+			}
+		}
+		fillHistogram(frames, r.frames)
+		fillHistogram(lateness, r.lateness)
+		return nil
+	}
+}
+
+// defaultBudgetUS is 30% of a tick, or the customary 2.5 ms at 64 Hz. It is zero
+// when the tick rate is unknown.
+func defaultBudgetUS(tickRate int64) float64 {
+	switch tickRate {
+	case 0:
+		return 0
+	case 64:
+		return 2500
+	default:
+		return 0.3e6 / float64(tickRate)
+	}
+}
+
+func fillHistogram(value *table.Value, samples []sample) {
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.us, b.us) })
+	for _, next := range samples {
+		index, last := logbucket.Of(next.us), len(value.Buckets)-1
+		if last >= 0 && value.Buckets[last].Index == index {
+			value.Buckets[last].Count += next.count
+		} else {
+			value.Buckets = append(value.Buckets, table.Bucket{Index: index, Count: next.count})
+		}
+	}
+	value.Known = len(samples) > 0
+}

@@ -1,0 +1,234 @@
+package ndjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tickwatch/tickwatch/internal/ident"
+	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+)
+
+const (
+	maxAmount   = 1e9
+	maxBigCount = 1<<53 - 1
+	maxRegions  = 256
+)
+
+func (r *rowReader) readValue(kind table.Kind, value *table.Value) (err error) {
+	value.Known = true
+	switch kind {
+	case table.Time, table.OptionalTime:
+		err = r.readTime(value)
+	case table.Text, table.Label:
+		err = r.readText(value, kind == table.Label)
+	case table.ASN, table.Count:
+		value.Int, err = r.readWhole(0, math.MaxUint32)
+	case table.BigCount:
+		value.Int, err = r.readWhole(0, maxBigCount)
+	case table.Step:
+		value.Int, err = r.readWhole(-1, 1)
+	case table.Flag:
+		value.Int, err = r.readFlag()
+	case table.Amount, table.Number:
+		lowest := 0.0
+		if kind == table.Number {
+			lowest = -maxAmount
+		}
+		var number float64
+		number, err = r.readNumber(lowest, maxAmount)
+		value.Float = float32(number)
+	case table.Amounts:
+		value.Amounts, err = r.readAmounts()
+	default:
+		err = errors.New("cannot be read from JSON")
+	}
+	return err
+}
+
+// wrongType consumes the next value to say what it is, unless it is not JSON.
+func (r *rowReader) wrongType(want string) error {
+	value, err := r.json.ReadValue()
+	if err != nil {
+		return err
+	}
+	got := "true or false"
+	switch value.Kind() {
+	case '"':
+		got = "a string"
+	case '0':
+		got = "a number"
+	case '[':
+		got = "a list"
+	case '{':
+		got = "an object"
+	case 'n':
+		got = "null"
+	}
+	return fmt.Errorf("must be %s, not %s", want, got)
+}
+
+// readString returns text that is valid until the next read.
+func (r *rowReader) readString() ([]byte, error) {
+	if r.json.PeekKind() != '"' {
+		return nil, r.wrongType("a string")
+	}
+	quoted, err := r.json.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1], nil
+	}
+	r.unquoted, err = jsontext.AppendUnquote(r.unquoted[:0], quoted)
+	return r.unquoted, err
+}
+
+func (r *rowReader) readText(value *table.Value, mayBeNumber bool) error {
+	if mayBeNumber && r.json.PeekKind() == '0' {
+		number, err := r.readWhole(0, maxBigCount)
+		value.Text = strconv.AppendInt(value.Text, number, 10)
+		return err
+	}
+	text, err := r.readString()
+	if value.Known = len(text) > 0; err != nil || !value.Known {
+		return err
+	}
+	value.Text = append(value.Text, text...)
+	return checkID(text)
+}
+
+// checkID is ident.Check with a short cut that does not allocate.
+func checkID(text []byte) error {
+	plain := len(text) > 0 && len(text) <= ident.MaxBytes && text[0] != '.'
+	for _, char := range text {
+		plain = plain && char > ' ' && char <= '~'
+	}
+	if plain {
+		return nil
+	}
+	return ident.Check("", string(text))
+}
+
+func (r *rowReader) readNumber(lowest, highest float64) (float64, error) {
+	if r.json.PeekKind() != '0' {
+		return 0, r.wrongType("a number")
+	}
+	digits, err := r.json.ReadValue()
+	if err != nil {
+		return 0, err
+	}
+	number, _ := strconv.ParseFloat(string(digits), 64) // An overflow gives an infinity, refused below.
+	switch {
+	case number < 0 && lowest == 0:
+		return 0, fmt.Errorf("must not be negative, but is %.24s", []byte(digits))
+	case number < lowest || number > highest:
+		return 0, fmt.Errorf("must be from %.0f to %.0f, but is %.24s", lowest, highest, []byte(digits))
+	}
+	return number, nil
+}
+
+// readWhole also takes 12.0, which is how many tools write 12.
+func (r *rowReader) readWhole(lowest, highest float64) (int64, error) {
+	number, err := r.readNumber(lowest, highest)
+	if err == nil && number != math.Trunc(number) {
+		err = fmt.Errorf("must be a whole number, but is %v", number)
+	}
+	return int64(number), err
+}
+
+func (r *rowReader) readFlag() (int64, error) {
+	switch r.json.PeekKind() {
+	case 't':
+		return 1, r.json.SkipValue()
+	case 'f':
+		return 0, r.json.SkipValue()
+	case '0':
+		return r.readWhole(0, 1)
+	default:
+		return 0, r.wrongType("true or false")
+	}
+}
+
+func (r *rowReader) readTime(value *table.Value) error {
+	const want = "an RFC 3339 time with its zone, such as 2026-03-01T12:00:00Z"
+	if r.json.PeekKind() != '"' {
+		return r.wrongType(want)
+	}
+	text, err := r.readString()
+	if value.Known = len(text) > 0; err != nil || !value.Known {
+		return err
+	}
+	var at time.Time
+	// RFC 3339 also allows lower case, and a space for the T.
+	if at.UnmarshalText(text) != nil && at.UnmarshalText(bytes.Replace(bytes.ToUpper(text), []byte(" "), []byte("T"), 1)) != nil {
+		return errors.New("must be " + want)
+	}
+	switch age := r.now.Sub(at); {
+	case age > table.MaxAge:
+		return fmt.Errorf("%s is more than %.0f days ago; check the sender's clock", at.Format(time.RFC3339), table.MaxAge.Hours()/24)
+	case age < -table.MaxLead:
+		return fmt.Errorf("%s is more than %.0f minutes in the future; check the sender's clock and zone", at.Format(time.RFC3339), table.MaxLead.Minutes())
+	}
+	value.Int = at.UnixMilli()
+	return nil
+}
+
+func (r *rowReader) readIP() error {
+	text, err := r.readString()
+	if err != nil || len(text) == 0 {
+		return err
+	}
+	address := strings.TrimSpace(string(text))
+	if r.ip, err = netip.ParseAddr(address); err == nil {
+		return nil
+	}
+	withPort, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return errors.New("must be an IPv4 or IPv6 address")
+	}
+	r.ip = withPort.Addr()
+	return nil
+}
+
+func (r *rowReader) readAmounts() (map[string]float32, error) {
+	if r.json.PeekKind() != '{' {
+		return nil, r.wrongType(`an object with a number for each region, such as {"eu": 24}`)
+	}
+	amounts := map[string]float32{}
+	_, err := r.json.ReadToken()
+	for err == nil && r.json.PeekKind() != '}' {
+		if len(amounts) == maxRegions {
+			return nil, fmt.Errorf("has more than %d regions", maxRegions)
+		}
+		err = r.readAmountInto(amounts)
+	}
+	if err == nil {
+		_, err = r.json.ReadToken()
+	}
+	return amounts, err
+}
+
+func (r *rowReader) readAmountInto(amounts map[string]float32) error {
+	name, err := r.readString()
+	if err != nil {
+		return err
+	}
+	if err := checkID(name); err != nil {
+		return fmt.Errorf("a region %w", err)
+	}
+	region := string(name)
+	if r.json.PeekKind() == 'n' {
+		return r.json.SkipValue()
+	}
+	amount, err := r.readNumber(0, maxAmount)
+	amounts[region] = float32(amount)
+	return err
+}

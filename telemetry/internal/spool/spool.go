@@ -1,0 +1,220 @@
+// Package spool keeps acknowledged rows on disk until ClickHouse has them.
+//
+// A Log appends entries to one open segment, and syncs before it answers. A
+// sealed segment never changes, and its name is its identity, so it can be
+// inserted any number of times. A segment's keys reach the key index before it
+// is sealed, and therefore outlive it.
+package spool
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// KeyLifetime is how long a key is remembered.
+	KeyLifetime = 24 * time.Hour
+
+	defaultSegmentRows = 100_000
+	segmentBytes       = 16 << 20
+)
+
+// Reasons for which Append refuses an entry.
+var (
+	ErrFull      = errors.New("the spool is full")
+	ErrKeyReused = errors.New("the key was used for another body")
+	ErrClosed    = errors.New("the spool is closed")
+)
+
+// Digest is the start of a SHA-256 sum.
+type Digest [16]byte
+
+// Entry is one request's rows.
+type Entry struct {
+	// Key identifies the request; zero means that it has no identity.
+	Key  Digest
+	Body Digest
+	At   time.Time
+	// Answer is given back to whoever repeats the request.
+	Answer []byte
+	Rows   int
+	Packed []byte
+}
+
+// Quota is the disk space that several logs share.
+type Quota struct {
+	Limit int64
+	used  atomic.Int64
+}
+
+// Used returns the bytes held in segments, quarantined ones included.
+func (q *Quota) Used() int64 { return q.used.Load() }
+
+func (q *Quota) reserve(bytes int64) bool {
+	if q.used.Add(bytes) > q.Limit {
+		q.used.Add(-bytes)
+		return false
+	}
+	return true
+}
+
+// Config configures a Log.
+type Config struct {
+	// Dir must be used by no other Log.
+	Dir   string
+	Quota *Quota
+	Log   *slog.Logger
+	// SegmentRows is the size at which a segment seals by itself.
+	SegmentRows int
+}
+
+// Log is the spool of one stream. It is safe for concurrent use.
+type Log struct {
+	config Config
+	keys   *keyIndex
+
+	// queue gathers the entries that arrive during a sync, to share the next.
+	queueMu sync.Mutex
+	queue   []*request
+
+	mu       sync.Mutex
+	closed   bool
+	open     *openSegment
+	sealed   []Segment
+	sequence uint64
+}
+
+// request is an entry on its way to the disk.
+type request struct {
+	entry     Entry
+	record    []byte
+	done      bool
+	answer    []byte
+	duplicate bool
+	err       error
+}
+
+// Open opens the log in config.Dir, and seals what a crash left open.
+func Open(config Config) (*Log, error) {
+	config.SegmentRows = cmp.Or(config.SegmentRows, defaultSegmentRows)
+	if err := os.MkdirAll(filepath.Join(config.Dir, quarantineDir), 0o700); err != nil {
+		return nil, fmt.Errorf("open the spool: %w", err)
+	}
+	keys, err := openKeyIndex(filepath.Join(config.Dir, "keys.db"))
+	if err != nil {
+		return nil, err
+	}
+	log := &Log{config: config, keys: keys}
+	if err := log.recover(); err != nil {
+		return nil, errors.Join(fmt.Errorf("recover the spool in %s: %w", config.Dir, err), keys.close())
+	}
+	return log, nil
+}
+
+// Append returns once the entry is on disk. If its key is known, nothing is
+// added, and the answer is the first entry's. An entry without rows is checked
+// against the keys, but uses none up.
+func (l *Log) Append(entry Entry) (answer []byte, duplicate bool, err error) {
+	mine := &request{entry: entry, record: encodeRecord(entry), answer: entry.Answer}
+	l.queueMu.Lock()
+	l.queue = append(l.queue, mine)
+	l.queueMu.Unlock()
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !mine.done {
+		l.queueMu.Lock()
+		group := l.queue
+		l.queue = nil
+		l.queueMu.Unlock()
+		l.commit(group)
+	}
+	return mine.answer, mine.duplicate, mine.err
+}
+
+// commit writes a group of requests with one sync.
+func (l *Log) commit(group []*request) {
+	fresh := map[Digest]keyRecord{}
+	var records [][]byte
+	var bytes int64
+	rows := 0
+	for _, next := range group {
+		next.done = true
+		if next.err = l.admit(next, fresh); next.err == nil && !next.duplicate && next.entry.Rows > 0 {
+			records = append(records, next.record)
+			bytes, rows = bytes+int64(len(next.record)), rows+next.entry.Rows
+		}
+	}
+	if len(records) == 0 {
+		return
+	}
+	if err := l.write(records, rows, fresh); err != nil {
+		l.config.Quota.used.Add(-bytes)
+		// A duplicate may be of an entry in this very group.
+		for _, next := range group {
+			next.err = cmp.Or(next.err, err)
+		}
+	}
+}
+
+// admit decides whether a request is new, and reserves its key and its space.
+func (l *Log) admit(next *request, fresh map[Digest]keyRecord) error {
+	if l.closed {
+		return ErrClosed
+	}
+	entry := next.entry
+	first, known, err := l.lookUp(entry, fresh)
+	switch {
+	case err != nil:
+		return err
+	case known && first.body != entry.Body:
+		return ErrKeyReused
+	case known:
+		next.answer, next.duplicate = first.answer, true
+	case entry.Rows == 0:
+	case !l.config.Quota.reserve(int64(len(next.record))):
+		return ErrFull
+	default:
+		remember(fresh, entry)
+	}
+	return nil
+}
+
+func (l *Log) lookUp(entry Entry, fresh map[Digest]keyRecord) (keyRecord, bool, error) {
+	if entry.Key == (Digest{}) {
+		return keyRecord{}, false, nil
+	}
+	first, known := fresh[entry.Key]
+	if !known && l.open != nil {
+		first, known = l.open.keys[entry.Key]
+	}
+	if !known {
+		var err error
+		if first, known, err = l.keys.get(entry.Key); err != nil {
+			return keyRecord{}, false, err
+		}
+	}
+	return first, known && entry.At.Sub(first.at) <= KeyLifetime, nil
+}
+
+// Close releases the files. What was appended stays for the next Open.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil
+	}
+	l.closed = true
+	var err error
+	if l.open != nil {
+		err = l.open.file.Close()
+	}
+	return errors.Join(err, l.keys.close())
+}

@@ -1,0 +1,150 @@
+// Package metrics defines every metric once, and answers queries about them.
+//
+// Metrics are computed from counts and histograms that merge exactly, so an
+// answer is the same whichever table serves it. A caller's text reaches
+// ClickHouse only as a bound parameter.
+package metrics
+
+import (
+	"slices"
+
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+// Metric is one entry of the catalogue.
+type Metric struct {
+	Name  string
+	Title string
+	// Unit is ms, s, ratio (0 to 1), rating, count, per_1k or per_10k.
+	Unit   string
+	Help   string
+	Stream telemetry.Stream
+	// Dimensions are what the metric can be grouped and filtered by.
+	Dimensions []string
+	// SamplesOf names what an Item's Samples counts.
+	SamplesOf string
+}
+
+// Catalogue returns every metric, grouped by stream.
+func Catalogue() []Metric {
+	var all []Metric
+	for _, entry := range definitions() {
+		all = append(all, entry.Metric)
+	}
+	return all
+}
+
+// Lookup returns the metric of that name.
+func Lookup(name string) (Metric, bool) {
+	entry, ok := lookup(name)
+	return entry.Metric, ok
+}
+
+// definition is a metric and how to compute it.
+type definition struct {
+	Metric
+	formula formula
+}
+
+func lookup(name string) (definition, bool) {
+	all := definitions()
+	if i := slices.IndexFunc(all, func(entry definition) bool { return entry.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return definition{}, false
+}
+
+func definitions() []definition {
+	return slices.Concat(
+		inStream(telemetry.Frames, frameMetrics()),
+		inStream(telemetry.Network, networkMetrics()),
+		inStream(telemetry.Shots, shotMetrics()),
+		inStream(telemetry.Tickets, ticketMetrics()),
+		inStream(telemetry.Outcomes, outcomeMetrics()),
+	)
+}
+
+func frameMetrics() []definition {
+	const usToMS = 1000
+	return []definition{
+		define("frame_time_p50_ms", "Frame time p50", "ms", "frames", quantile("frame_hist", 0.5).per(usToMS),
+			"Median work time of a frame."),
+		define("frame_time_p99_ms", "Frame time p99", "ms", "frames", quantile("frame_hist", 0.99).per(usToMS),
+			"Work time that 99% of frames stay within."),
+		define("frame_time_max_ms", "Longest frame", "ms", "frames", highest("longest_us", "frame_count").per(usToMS),
+			"Work time of the longest frame."),
+		define("frame_overrun_ratio", "Frame overruns", "ratio", "frames", ratio("overrun"),
+			"Share of frames that took longer than their budget."),
+		define("frame_lateness_p99_ms", "Frame lateness p99", "ms", "frames", quantile("lateness_hist", 0.99).per(usToMS),
+			"Delay past its deadline within which 99% of frames start."),
+	}
+}
+
+func networkMetrics() []definition {
+	return []definition{
+		define("loss_ratio", "Packet loss", "ratio", "packets", ratio("up_loss", "down_loss"),
+			"Share of packets lost, both directions together."),
+		define("loss_up_ratio", "Uplink loss", "ratio", "packets", ratio("up_loss"),
+			"Share of packets lost from player to server."),
+		define("loss_down_ratio", "Downlink loss", "ratio", "packets", ratio("down_loss"),
+			"Share of packets lost from server to player."),
+		define("rtt_p50_ms", "RTT p50", "ms", "rows", quantile("rtt_hist", 0.5),
+			"Median round-trip time, one sample for each player and window."),
+		define("rtt_p95_ms", "RTT p95", "ms", "rows", quantile("rtt_hist", 0.95),
+			"Round-trip time that 95% of player windows stay within."),
+		define("jitter_ms", "Jitter", "ms", "rows", mean("jitter_sum", "jitter_base"),
+			"Mean jitter, one sample for each player and window."),
+		define("rewind_clamped_ratio", "Rewind clamps", "ratio", "shots", ratio("clamp"),
+			"Share of shots whose rewind passed the cap."),
+		define("late_input_ratio", "Late inputs", "ratio", "inputs", ratio("late"),
+			"Share of inputs that arrived after their tick."),
+		define("corrections_per_1k", "Prediction corrections", "per_1k", "inputs", ratio("correction").times(1000),
+			"Prediction corrections for every 1,000 inputs."),
+	}
+}
+
+func shotMetrics() []definition {
+	return []definition{
+		define("shots", "Shots", "count", "shots", total("shot_count"), "Shots fired."),
+		define("hit_ratio", "Hits", "ratio", "shots", ratio("hit"), "Share of shots that hit."),
+		define("headshot_ratio", "Headshots", "ratio", "hits", ratio("headshot"), "Share of hits that were headshots."),
+	}
+}
+
+func ticketMetrics() []definition {
+	return []definition{
+		define("wait_p50_s", "Wait p50", "s", "tickets", quantile("wait_hist", 0.5),
+			"Median time in the queue, whatever the outcome."),
+		define("wait_p95_s", "Wait p95", "s", "tickets", quantile("wait_hist", 0.95),
+			"Time in the queue that 95% of tickets stay within, whatever the outcome."),
+		define("rating_spread_p50", "Rating spread p50", "rating", "tickets", quantile("spread_hist", 0.5),
+			"Median rating spread of the match that a ticket got."),
+		define("rating_spread_p95", "Rating spread p95", "rating", "tickets", quantile("spread_hist", 0.95),
+			"Rating spread that 95% of matched tickets stay within."),
+		define("tickets", "Tickets", "count", "tickets", total("ticket_count"), "Tickets finished."),
+		define("ticket_abandoned_ratio", "Abandoned tickets", "ratio", "tickets", ratio("abandon"),
+			"Share of tickets that were cancelled or expired."),
+	}
+}
+
+func outcomeMetrics() []definition {
+	return []definition{
+		define("crashes_per_10k", "Crashes", "per_10k", "matches", shareOfEnded("crashed_count").times(10_000),
+			"Crashes for every 10,000 matches ended."),
+		define("matches_ended", "Matches ended", "count", "matches", total("ended_count"), "Matches ended, in any way."),
+		define("voided_ratio", "Voided matches", "ratio", "matches", shareOfEnded("voided_count"),
+			"Share of ended matches that are void."),
+	}
+}
+
+func define(name, title, unit, samplesOf string, how formula, help string) definition {
+	return definition{Metric: Metric{Name: name, Title: title, Unit: unit, Help: help, SamplesOf: samplesOf}, formula: how}
+}
+
+func inStream(stream telemetry.Stream, entries []definition) []definition {
+	rolledUp, rawOnly := dimensionsOf(stream)
+	for i := range entries {
+		entries[i].Stream, entries[i].Dimensions = stream, slices.Concat(rolledUp, rawOnly)
+	}
+	return entries
+}

@@ -1,0 +1,73 @@
+package metrics
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tickwatch/tickwatch/telemetry/internal/logbucket"
+)
+
+// formula is the SQL that aggregates a stream's measures into a metric. The raw
+// table and the rollups offer the same measures; see the migrations.
+type formula struct {
+	measures []string
+	value    string
+	samples  string
+}
+
+func (f formula) per(divisor int) formula {
+	f.value = fmt.Sprintf("(%s) / %d", f.value, divisor)
+	return f
+}
+
+func (f formula) times(factor int) formula {
+	f.value = fmt.Sprintf("%d * %s", factor, f.value)
+	return f
+}
+
+func total(measure string) formula {
+	sum := "sum(" + measure + ")"
+	return formula{measures: []string{measure}, value: sum, samples: sum}
+}
+
+func highest(measure, base string) formula {
+	return formula{measures: []string{measure, base}, value: "max(" + measure + ")", samples: "sum(" + base + ")"}
+}
+
+// mean is rounded, since the stored values have only seven digits.
+func mean(sum, base string) formula {
+	return formula{
+		measures: []string{sum, base},
+		value:    fmt.Sprintf("round(sum(%s) / sum(%s), 5)", sum, base),
+		samples:  "sum(" + base + ")",
+	}
+}
+
+// ratio divides the measures NAME_count by the measures NAME_base.
+func ratio(names ...string) formula {
+	var counts, bases []string
+	for _, name := range names {
+		counts, bases = append(counts, name+"_count"), append(bases, name+"_base")
+	}
+	base := "sum(" + strings.Join(bases, " + ") + ")"
+	value := "sum(" + strings.Join(counts, " + ") + ") / " + base
+	return formula{measures: append(counts, bases...), value: value, samples: base}
+}
+
+// shareOfEnded is clamped, in case a window holds a correction without the row
+// that it corrects.
+func shareOfEnded(measure string) formula {
+	return formula{
+		measures: []string{measure, "ended_count"},
+		value:    fmt.Sprintf("greatest(0, least(sum(%s), sum(ended_count))) / sum(ended_count)", measure),
+		samples:  "sum(ended_count)",
+	}
+}
+
+// quantile is logbucket.Rank and logbucket.Value in SQL.
+func quantile(histogram string, q float64) formula {
+	samples := fmt.Sprintf("arraySum(sumMap(%s).2)", histogram)
+	bucket := fmt.Sprintf("sumMap(%[1]s).1[arrayFirstIndex(seen -> seen >= %[2]v * %[3]s - 1e-9, arrayCumSum(sumMap(%[1]s).2))]", histogram, q, samples)
+	value := fmt.Sprintf("if((%s AS bucket) = %d, 0, pow(%[3]v, bucket) * 2 / (1 + %[3]v))", bucket, logbucket.Zero, logbucket.Growth)
+	return formula{measures: []string{histogram}, value: value, samples: samples}
+}
