@@ -8,7 +8,7 @@ import (
 	"io/fs"
 )
 
-//go:embed *
+//go:embed postgres/*.sql clickhouse/*.sql
 var files embed.FS
 
 // Postgres returns the PostgreSQL migrations, at the root of the file system.

@@ -22,8 +22,8 @@ const (
 // homeFD is where a supervisor and its program find their locked folder.
 const homeFD = 3
 
-// stopGrace is how long a program may take to stop before it is killed.
-const stopGrace = 10 * time.Second
+// longestGrace is the most that any program is given to stop.
+const longestGrace = 10 * time.Second
 
 // RunChildIfAsked must be called first in main. It returns at once, unless this
 // process was started as a supervisor or as the ClickHouse engine: then it does
@@ -78,11 +78,14 @@ func supervise() error {
 	if err := program.Start(); err != nil {
 		return err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- program.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		err = program.Wait()
+	}()
 
 	select {
-	case err := <-exited:
+	case <-exited:
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
@@ -96,10 +99,10 @@ func supervise() error {
 	}
 	select {
 	case <-exited:
-		return nil
-	case <-time.After(stopGrace):
+	case <-time.After(c.Grace):
+		fmt.Fprintf(os.Stderr, "killing %s, which has not stopped after %s\n", c.Name, c.Grace)
 		_ = syscall.Kill(group, syscall.SIGKILL)
 		<-exited
-		return fmt.Errorf("%s was killed: it had not stopped after %s", c.Name, stopGrace)
 	}
+	return nil // whatever its status: it was asked to stop, and both engines recover from a kill
 }

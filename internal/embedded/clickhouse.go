@@ -68,7 +68,13 @@ func (c clickHouse) command(port int) (command, error) {
 	if err := c.writeConfig(port); err != nil {
 		return command{}, err
 	}
-	cmd := command{Name: "ClickHouse", Dir: c.home.dir, Env: append(environmentWithout("CLICKHOUSE_"), "CLICKHOUSE_WATCHDOG_ENABLE=0")}
+	cmd := command{
+		Name: "ClickHouse",
+		Env:  append(environmentWithout("CLICKHOUSE_"), "CLICKHOUSE_WATCHDOG_ENABLE=0"),
+		Dir:  c.home.dir,
+		// It would wait for running queries, and a kill loses no acknowledged insert.
+		Grace: 2 * time.Second,
+	}
 	configFlag := "--config-file=" + c.home.path("config.xml")
 	if !c.source.library {
 		cmd.Args, cmd.StopSignal = []string{c.source.path, "server", configFlag}, syscall.SIGTERM
@@ -83,6 +89,7 @@ func (c clickHouse) command(port int) (command, error) {
 	cmd.Args = []string{
 		self, engineFlag, c.source.path,
 		"clickhouse", "--path=" + c.home.path("data"), configFlag, fmt.Sprintf("--tcp_port=%d", port), "--listen_host=127.0.0.1",
+		"--log-level=warning", // it ignores the file's level, and would trace
 		"--queries-file", "start.sql", "/dev/stdin",
 	}
 	return cmd, c.home.write("start.sql", "SYSTEM START LISTEN TCP;\n")

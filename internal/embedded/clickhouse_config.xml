@@ -26,6 +26,9 @@
   <background_message_broker_schedule_pool_size>1</background_message_broker_schedule_pool_size>
   <max_thread_pool_free_size>16</max_thread_pool_free_size>
   <asynchronous_metrics_update_period_s>60</asynchronous_metrics_update_period_s>
+  <memory_worker_period_ms>1000</memory_worker_period_ms>
+  <!-- Count the engine's own memory, not that of everything in its container. -->
+  <memory_worker_use_cgroup>false</memory_worker_use_cgroup>
   <mark_cache_size>67108864</mark_cache_size>
   <index_mark_cache_size>16777216</index_mark_cache_size>
   <uncompressed_cache_size>0</uncompressed_cache_size>

@@ -33,7 +33,7 @@ func openHome(ctx context.Context, dataDir, name string) (*home, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, 2*stopGrace, fmt.Errorf("%s is %w by another server", dir, ErrLocked))
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*longestGrace, fmt.Errorf("%s is %w by another server", dir, ErrLocked))
 	defer cancel()
 	lock, err := filelock.Wait(ctx, dir)
 	if err != nil {

@@ -123,6 +123,7 @@ func (p *postgres) program(name string, args ...string) command {
 		Dir:        "/",
 		User:       p.user,
 		StopSignal: syscall.SIGINT, // a fast shutdown, which does not wait for clients
+		Grace:      longestGrace,
 	}
 }
 

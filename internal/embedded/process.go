@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const logTailLines, logTailBytes = 15, 4096
@@ -24,6 +25,8 @@ type command struct {
 	User *syscall.Credential
 	// StopSignal, if set, is sent as well as closing the program's standard input.
 	StopSignal syscall.Signal
+	// Grace is how long the program may take to stop before it is killed.
+	Grace time.Duration
 }
 
 // process is the parent's side of a supervised command.
