@@ -94,6 +94,15 @@ func requestHeader(protocol, expires uint64) []byte {
 	return le.AppendUint64(le.AppendUint64([]byte(version), protocol), expires)
 }
 
+// FirstServer returns the address that a token's bearer tries first.
+func FirstServer(token []byte) (netip.AddrPort, error) {
+	parsed, err := parsePublicToken(token)
+	if err != nil {
+		return netip.AddrPort{}, fmt.Errorf("invalid connect token: %w", err)
+	}
+	return parsed.servers[0], nil
+}
+
 // publicToken is a token as its bearer sees it.
 type publicToken struct {
 	route

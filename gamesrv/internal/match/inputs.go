@@ -1,0 +1,98 @@
+package match
+
+import (
+	"github.com/tickwatch/tickwatch/gamesrv/internal/replication"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/sim"
+)
+
+const (
+	// queueLength bounds the latency that waiting here can add to an input.
+	queueLength = 6
+	// guessTicks is how long a silent player keeps moving as before.
+	guessTicks = 4
+	// trimTicks is how long a reserve must go unused before it is dropped.
+	trimTicks = 64
+)
+
+type queuedInput struct {
+	replication.Input
+	sequence uint32
+	// dueTick is when the input arrived or, for a repeat, when its own packet would have.
+	dueTick float64
+}
+
+func (in queuedInput) fires() bool { return in.Buttons&sim.Fire != 0 }
+
+// inputQueue hands the simulation one input a tick, however many arrive. That
+// is why sending more, or saving them up, buys no movement.
+//
+// It is also the jitter buffer. Each tick spent waiting for a late input leaves
+// one more in reserve, and a reserve that is never needed is trimmed away.
+type inputQueue struct {
+	waiting [queueLength]queuedInput
+	count   int
+	newest  uint32 // the highest sequence seen
+
+	last    queuedInput // the newest applied
+	guessed int         // ticks since then
+	starved bool        // a tick went by with no input, so the next to come is late
+
+	sinceTrim, leastReserve, surplus int
+}
+
+// push takes an input unless it has been seen before.
+func (q *inputQueue) push(in queuedInput, window *tally) {
+	if in.sequence <= q.newest {
+		return
+	}
+	q.newest = in.sequence
+	window.Inputs++
+	if q.starved {
+		q.starved = false
+		window.InputsLate++
+	}
+	if !in.Valid() {
+		window.InputsRejected++
+		return
+	}
+	if q.count == queueLength {
+		q.shift()
+		window.InputsRejected++
+	}
+	q.waiting[q.count] = in
+	q.count++
+}
+
+// pop returns this tick's input, or a guess that never fires.
+func (q *inputQueue) pop() queuedInput {
+	q.trim()
+	if q.count > 0 {
+		q.last, q.guessed = q.shift(), 0
+		return q.last
+	}
+	q.starved = q.newest > 0
+	guess := q.last
+	guess.Buttons &= sim.Crouch
+	if q.guessed++; q.guessed > guessTicks {
+		guess.Forward, guess.Left = 0, 0
+	}
+	return guess
+}
+
+func (q *inputQueue) trim() {
+	q.leastReserve = min(q.leastReserve, q.count-1)
+	if q.sinceTrim++; q.sinceTrim == trimTicks {
+		q.sinceTrim, q.surplus, q.leastReserve = 0, q.leastReserve, queueLength
+	}
+	if q.surplus > 0 && q.count > 1 && !q.waiting[0].fires() {
+		q.shift()
+		q.surplus--
+	}
+}
+
+func (q *inputQueue) shift() queuedInput {
+	first := q.waiting[0]
+	copy(q.waiting[:], q.waiting[1:q.count])
+	q.count--
+	return first
+}

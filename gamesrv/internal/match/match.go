@@ -1,0 +1,164 @@
+// Package match runs one match on a socket, and measures it.
+//
+// Everything happens on one goroutine, in Frame, which never waits and
+// allocates only while a client connects. Time is an argument.
+package match
+
+import (
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/tickwatch/tickwatch/gamesrv/assignment"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/admission"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/netcode"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/replication"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/sim"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/udp"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+// joinTimeout is how long a match waits for its whole roster.
+const joinTimeout = 10 * time.Second
+
+// Emitter takes a match's telemetry. It must not wait.
+type Emitter interface {
+	Frames(telemetry.FrameRow)
+	Network(telemetry.NetworkRow)
+	Shot(telemetry.ShotRow)
+}
+
+// Config describes a match. Every field but Faults is required.
+type Config struct {
+	// Assignment must be valid, with sim.Teams teams.
+	Assignment  assignment.Assignment
+	Arena       *sim.Arena
+	TickRate    int
+	FrameBudget time.Duration
+	RewindCap   time.Duration
+	Faults      Faults
+
+	Conn    udp.Conn
+	Address netip.AddrPort
+	// Started is when the server began; older connect tokens are refused.
+	Started time.Time
+	Clock   func() time.Time
+
+	Emitter Emitter
+	// Origin labels every row.
+	Origin telemetry.Origin
+	Window time.Duration
+	Log    *slog.Logger
+}
+
+// Stage is where a match is in its life.
+type Stage int
+
+// The stages.
+const (
+	Waiting Stage = iota
+	Running
+	Over
+)
+
+// Match is one match.
+type Match struct {
+	config Config
+	period time.Duration
+	server *netcode.Server
+	world  *sim.World
+	seats  []seat
+
+	stage                 Stage
+	openedAt, startedAt   time.Time
+	lastFrame, windowEnds time.Time
+	frames                telemetry.FrameRow // the open window
+	refused               map[netcode.Refusal]uint64
+
+	commands []sim.Command
+	snapshot replication.Snapshot
+	buffer   [netcode.MaxPacketBytes]byte
+}
+
+// New returns a match that is waiting for its players.
+func New(config Config) *Match {
+	m := &Match{
+		config:   config,
+		period:   time.Second / time.Duration(config.TickRate),
+		openedAt: config.Clock(),
+		refused:  map[netcode.Refusal]uint64{},
+	}
+	door := admission.Door{Match: config.Assignment.Match, Started: config.Started}
+	var teams []int
+	for team, players := range config.Assignment.Teams {
+		for _, player := range players {
+			m.seats = append(m.seats, seat{Player: player})
+			door.Roster, teams = append(door.Roster, player.ID), append(teams, team)
+		}
+	}
+	m.commands = make([]sim.Command, len(m.seats))
+	m.world = sim.NewWorld(sim.Config{Arena: config.Arena, TickRate: config.TickRate, Teams: teams, Seed: config.Assignment.Seed})
+	m.server = netcode.NewServer(netcode.ServerConfig{
+		Protocol: admission.Protocol,
+		Key:      admission.TokenKey(config.Assignment.Key),
+		Address:  config.Address,
+		Slots:    len(m.seats),
+		Admit:    door.Admit,
+		Send:     config.Conn.Write,
+	})
+	return m
+}
+
+// Stage returns where the match is.
+func (m *Match) Stage() Stage { return m.stage }
+
+// Frame runs the tick that was due at the given time.
+func (m *Match) Frame(due time.Time) {
+	now := m.config.Clock()
+
+	m.drainSocket(now)
+	m.chooseCommands()
+	m.world.Move(m.commands)
+	m.reportShots(m.world.Shoot(m.commands), now)
+	m.world.ApplyRules()
+	m.world.Record()
+	m.sendSnapshots()
+	m.injectFaults(now)
+
+	m.measureFrame(due, now)
+	m.advanceStage(now)
+}
+
+func (m *Match) advanceStage(now time.Time) {
+	duration := time.Duration(m.config.Assignment.DurationS * float64(time.Second))
+	switch {
+	case m.stage == Waiting && (m.connected() == len(m.seats) || now.Sub(m.openedAt) >= joinTimeout):
+		m.stage, m.startedAt = Running, now
+		m.world.StartRound()
+		m.openFirstWindow(now)
+	case m.stage == Running && now.Sub(m.startedAt) >= duration:
+		m.stage = Over
+	}
+}
+
+// Close emits the last, partial window and disconnects the players.
+func (m *Match) Close() {
+	if m.frames.FrameTimes.Count() > 0 {
+		m.emitWindow(m.config.Clock())
+	}
+	for slot := range m.seats {
+		m.server.Disconnect(slot)
+	}
+	if len(m.refused) > 0 {
+		m.config.Log.Info("packets were refused", "match", m.config.Assignment.Match, "by_reason", m.refused)
+	}
+}
+
+func (m *Match) connected() (count int) {
+	for slot := range m.seats {
+		if m.server.Connected(slot) {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,97 @@
+package match
+
+import (
+	"time"
+
+	"github.com/tickwatch/tickwatch/gamesrv/internal/sim"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+// openFirstWindow discards the warm-up, whose idle frames would flatter the figures.
+func (m *Match) openFirstWindow(now time.Time) {
+	m.frames, m.windowEnds = telemetry.FrameRow{}, now.Add(m.config.Window)
+	for slot := range m.seats {
+		m.seats[slot].window = tally{}
+	}
+}
+
+// measureFrame records work and lateness apart: the first is the build's doing, the second the host's.
+func (m *Match) measureFrame(due, began time.Time) {
+	if m.stage != Running {
+		return
+	}
+	m.frames.FrameTimes.Add(microseconds(m.config.Clock().Sub(began)))
+	m.frames.Lateness.Add(microseconds(began.Sub(due)))
+	if overdue := began.Sub(m.windowEnds); overdue >= 0 {
+		m.emitWindow(began)
+		m.windowEnds = m.windowEnds.Add(overdue.Truncate(m.config.Window) + m.config.Window)
+	}
+}
+
+func (m *Match) emitWindow(now time.Time) {
+	origin := m.origin(now)
+	m.frames.Origin, m.frames.TickRate, m.frames.Players = origin, m.config.TickRate, m.connected()
+	m.frames.BudgetUS = int(m.config.FrameBudget.Microseconds())
+	m.config.Emitter.Frames(m.frames)
+	m.frames = telemetry.FrameRow{}
+
+	for slot := range m.seats {
+		s := &m.seats[slot]
+		if row := s.window.NetworkRow; row.IP.IsValid() { // connected at some time in the window
+			row.Origin, row.Player, row.ASN = origin, s.ID, s.ASN
+			row.Platform, row.InputDevice, row.ClientVersion = s.Platform, s.InputDevice, s.ClientVersion
+			row.RTTMS, row.JitterMS = s.window.rtt.milliseconds(), s.window.jitter.milliseconds()
+			m.config.Emitter.Network(row)
+		}
+		s.window = tally{}
+	}
+}
+
+func (m *Match) reportShots(shots []sim.Shot, now time.Time) {
+	newest, tickMS := float64(m.world.Tick), m.period.Seconds()*1000
+	for _, shot := range shots {
+		s, command := &m.seats[shot.Shooter], m.commands[shot.Shooter]
+		row := telemetry.ShotRow{
+			Origin: m.origin(now),
+			Player: s.ID, Band: s.Band, Platform: s.Platform, InputDevice: s.InputDevice, ClientVersion: s.ClientVersion,
+			Tick: uint64(m.world.Tick + 1), TickRate: m.config.TickRate, Weapon: shot.Weapon.Weapon().Name,
+			Hit: shot.Hit, Headshot: shot.Headshot, Kill: shot.Kill, Damage: float64(shot.Damage),
+			DistanceM: shot.Distance, Occluded: shot.Occluded,
+			AimYawDeg: command.Yaw.Degrees(), AimPitchDeg: command.Pitch.Degrees(),
+			RewindRequestedMS: (newest - s.claimedView) * tickMS,
+			RewindAppliedMS:   (newest - command.View) * tickMS,
+			RewindOutcome:     s.window.countShot(s.rewind),
+			RTTMS:             s.rtt.typical().Seconds() * 1000,
+		}
+		if shot.Hit {
+			row.Victim = m.seats[shot.Victim].ID
+		}
+		m.config.Emitter.Shot(row)
+	}
+}
+
+// countShot counts a shot under its rewind's outcome, and returns that outcome's name.
+func (t *tally) countShot(outcome sim.RewindOutcome) string {
+	t.Shots++
+	switch outcome {
+	case sim.RewindOverCap:
+		t.ShotsClamped++
+		return telemetry.RewindClamped
+	case sim.RewindImplausible:
+		t.ShotsImplausible++
+		return telemetry.RewindImplausible
+	case sim.RewindNoHistory:
+		t.ShotsNoHistory++
+		return telemetry.RewindNoHistory
+	default:
+		return telemetry.RewindOK
+	}
+}
+
+func (m *Match) origin(now time.Time) telemetry.Origin {
+	origin := m.config.Origin
+	origin.Time = now.UTC()
+	return origin
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

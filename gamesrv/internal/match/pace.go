@@ -1,0 +1,55 @@
+package match
+
+import (
+	"context"
+	"time"
+)
+
+// maxCatchUp is how many missed ticks are run back to back after a stall. Past
+// that, game time slips, so that an overloaded host is not loaded further.
+const maxCatchUp = 8
+
+// schedule gives each tick its deadline. Deadlines are computed from the start,
+// not added up, so neither rounding nor late wake-ups make the rate drift.
+type schedule struct {
+	start time.Time
+	rate  int64
+	ticks int64
+}
+
+func (s *schedule) due() time.Time {
+	seconds, rest := s.ticks/s.rate, s.ticks%s.rate
+	return s.start.Add(time.Duration(seconds)*time.Second + time.Duration(rest)*time.Second/time.Duration(s.rate))
+}
+
+// advance moves on to the next tick.
+func (s *schedule) advance(now time.Time) {
+	s.ticks++
+	if slip := now.Sub(s.due()) - maxCatchUp*time.Second/time.Duration(s.rate); slip > 0 {
+		s.start = s.start.Add(slip)
+	}
+}
+
+// Run runs frames at the tick rate until the match is over, and calls running
+// when play begins. It returns ctx's error if that ends first.
+func (m *Match) Run(ctx context.Context, running func()) error {
+	ticks := schedule{start: m.config.Clock(), rate: int64(m.config.TickRate)}
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for m.stage != Over {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-timer.C:
+		}
+		before := m.stage
+		m.Frame(ticks.due())
+		if before == Waiting && m.stage == Running {
+			running()
+		}
+		now := m.config.Clock()
+		ticks.advance(now)
+		timer.Reset(ticks.due().Sub(now))
+	}
+	return nil
+}

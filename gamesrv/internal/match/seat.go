@@ -1,0 +1,62 @@
+package match
+
+import (
+	"github.com/tickwatch/tickwatch/gamesrv/assignment"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/netcode"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/replication"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/sim"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+// maxCountJump is more packets or frames than fit in a connection's timeout. A
+// count that jumps further is invented, and must not swamp its ISP's figures.
+const maxCountJump = 4096
+
+// seat is a place on the roster. Its index is also the player's netcode slot
+// and entity, and it outlasts any one connection.
+type seat struct {
+	assignment.Player
+	session
+	window tally
+	// The rewind of this tick's input, kept in case it fires.
+	claimedView float64
+	rewind      sim.RewindOutcome
+}
+
+// session is what starts afresh with each connection.
+type session struct {
+	snapshots replication.Sender
+	inputs    inputQueue
+	rtt       roundTrips
+	// The running counts, as far as they have been added to a window.
+	uplink netcode.Delivery
+	report replication.Report
+}
+
+// tally is a player's open window.
+type tally struct {
+	telemetry.NetworkRow
+	rtt, jitter mean
+}
+
+// countUplink adds what has been learnt of the client's packets since the last call.
+func (s *seat) countUplink(total netcode.Delivery) {
+	if packets := total.Packets - s.uplink.Packets; packets <= maxCountJump {
+		s.window.UpPackets += int(packets)
+		s.window.UpLost += int(total.Lost - s.uplink.Lost)
+	}
+	s.uplink = total
+}
+
+// countReport adds the news in a client's report, unless it is older than the
+// last one or impossible given the number of packets that were sent.
+func (s *seat) countReport(report replication.Report, sent uint64) {
+	packets, lost, starved := report.Packets-s.report.Packets, report.Lost-s.report.Lost, report.Starved-s.report.Starved
+	if packets > uint32(sent)-s.report.Packets || lost > packets || starved > maxCountJump {
+		return
+	}
+	s.window.DownPackets += int(packets)
+	s.window.DownLost += int(lost)
+	s.window.BufferStarved += int(starved)
+	s.report = report
+}

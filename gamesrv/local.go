@@ -1,0 +1,138 @@
+package gamesrv
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/tickwatch/tickwatch/gamesrv/assignment"
+	"github.com/tickwatch/tickwatch/gamesrv/bot"
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/ident"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+const (
+	defaultLocalDuration = 30 * time.Second
+	localFlush           = 15 * time.Second
+	// localPlace is the region and the node of a match played by hand.
+	localPlace = "local"
+)
+
+// LocalConfig configures PlayLocal. Its zero value plays a full ranked match of 30 s.
+type LocalConfig struct {
+	// Bots is from one for each team up to the mode's size (the mode's size).
+	Bots     int
+	Duration time.Duration
+	// Mode defaults to the first, and Map to one chosen by Seed.
+	Mode, Map, Build string
+	Seed             uint64
+	Settings         Settings
+	// Sink takes the telemetry. With none there is only the Summary.
+	Sink telemetry.Sink
+	// Window is the span of a frames or network row (10 s).
+	Window time.Duration
+	// Links replace the ISPs' own: bot i has Links[i % len(Links)]. Bots on
+	// different entries are in different ISPs, for up to six entries: entry j is
+	// under bot.ISPs()[j].
+	Links []bot.Link
+	// Progress gets a line when play begins and at each window.
+	Progress io.Writer
+	Log      *slog.Logger
+}
+
+// PlayLocal plays one match between bots, over real sockets on this machine.
+func PlayLocal(ctx context.Context, config LocalConfig) (summary Summary, err error) {
+	a, bots, err := planLocal(config)
+	if err != nil {
+		return Summary{}, err
+	}
+	h, err := openHost(hostConfig{
+		settings: config.Settings, sink: config.Sink, window: config.Window, log: config.Log,
+		origin: telemetry.Origin{Build: config.Build, Node: localPlace, Region: localPlace},
+	})
+	if err != nil {
+		return Summary{}, err
+	}
+	defer func() { summary.TelemetryDropped = h.close(ctx, localFlush) }()
+
+	progress := startProgress(config.Progress, a)
+	defer progress.stop()
+	totals := newTotals(bots, progress.window)
+	m, err := h.newMatch(a, totals)
+	if err != nil {
+		return Summary{}, err
+	}
+	for i := range bots {
+		if bots[i].Token, err = assignment.ConnectToken(a.Key, a.Match, bots[i].Player, h.socket.Address(), time.Now()); err != nil {
+			return Summary{}, err
+		}
+	}
+
+	// A bot that drops out is a fact of the match, to be reported, and no reason to end it.
+	botsCtx, dismiss := context.WithCancel(ctx)
+	var players sync.WaitGroup
+	defer players.Wait()
+	defer dismiss()
+	for _, config := range bots {
+		players.Go(func() {
+			if err := bot.Play(botsCtx, config); err != nil && botsCtx.Err() == nil {
+				h.log.Warn("a bot left the match", "error", err)
+			}
+		})
+	}
+
+	err = m.Run(ctx, progress.running)
+	result := m.Result()
+	m.Close()
+	if err != nil {
+		return Summary{}, fmt.Errorf("match %s was interrupted: %w", a.Match, err)
+	}
+	return totals.summary(a, config.Build, m.World(), result), nil
+}
+
+// planLocal returns the match, and its bots in roster order.
+func planLocal(config LocalConfig) (assignment.Assignment, []bot.Config, error) {
+	mode, err := findMode(cmp.Or(config.Mode, Modes()[0].Name))
+	if err != nil {
+		return assignment.Assignment{}, nil, err
+	}
+	full := mode.Teams * mode.TeamSize
+	count := cmp.Or(config.Bots, full)
+	if count < mode.Teams || count > full {
+		return assignment.Assignment{}, nil, fault.AtField("bots", "is %d; %s takes %d to %d", count, mode.Name, mode.Teams, full)
+	}
+	for i, link := range config.Links {
+		if err := link.Validate(); err != nil {
+			return assignment.Assignment{}, nil, fmt.Errorf("link %d: %w", i+1, err)
+		}
+	}
+
+	maps, isps := Maps(), bot.ISPs()
+	a := assignment.Assignment{
+		Match: ident.New("local"), Mode: mode.Name, Map: cmp.Or(config.Map, maps[config.Seed%uint64(len(maps))]),
+		Teams:     make([][]assignment.Player, mode.Teams),
+		DurationS: cmp.Or(config.Duration, defaultLocalDuration).Seconds(),
+		Key:       make([]byte, assignment.KeyBytes), Seed: config.Seed,
+	}
+	_, _ = rand.Read(a.Key) // documented never to fail
+	bots := make([]bot.Config, count)
+	for i := range bots {
+		isp := isps[i%len(isps)]
+		if n := len(config.Links); n > 0 {
+			isp = isps[i%n%len(isps)]
+			isp.Link = config.Links[i%n]
+		}
+		_, spread := math.Modf(float64(i+1) * math.Phi) // spreads any number of bots evenly
+		bots[i] = bot.Config{Player: fmt.Sprintf("local-bot-%02d", i+1), ISP: isp, Skill: 0.2 + 0.6*spread, Seed: config.Seed}
+		team := i * mode.Teams / count
+		a.Teams[team] = append(a.Teams[team], assignment.Player{ID: bots[i].Player, ASN: isp.ASN})
+	}
+	return a, bots, nil
+}

@@ -1,0 +1,54 @@
+// Package gamesrv is an authoritative 3D team shooter that measures itself. It
+// is the source of every number in the console, and the model for instrumenting
+// another engine.
+//
+// RunManaged serves one match for a fleet. PlayLocal plays one with bots.
+package gamesrv
+
+import (
+	"strings"
+	"time"
+
+	"github.com/tickwatch/tickwatch/gamesrv/internal/sim"
+	"github.com/tickwatch/tickwatch/internal/fault"
+)
+
+// Mode is a way to play.
+type Mode struct {
+	Name            string
+	TickRate, Teams int
+	// TeamSize is the most players on a team. A match may have fewer.
+	TeamSize int
+	// FrameBudget is the work time above which a frame is an overrun.
+	FrameBudget time.Duration
+}
+
+// Modes returns the modes that this server plays.
+func Modes() []Mode {
+	return []Mode{
+		{Name: "ranked", TickRate: 64, Teams: sim.Teams, TeamSize: 5, FrameBudget: 2500 * time.Microsecond},
+		{Name: "casual", TickRate: 64, Teams: sim.Teams, TeamSize: 5, FrameBudget: 2500 * time.Microsecond},
+	}
+}
+
+// Maps returns the names of the maps that this server has, sorted.
+func Maps() []string { return sim.ArenaNames() }
+
+func findMode(name string) (Mode, error) {
+	var names []string
+	for _, mode := range Modes() {
+		if mode.Name == name {
+			return mode, nil
+		}
+		names = append(names, mode.Name)
+	}
+	return Mode{}, fault.AtField("mode", "unknown mode %q; the modes are %s", name, strings.Join(names, ", "))
+}
+
+func findMap(field, name string) (*sim.Arena, error) {
+	arena, err := sim.LoadArena(name)
+	if err != nil {
+		return nil, fault.AtField(field, "%v", err)
+	}
+	return arena, nil
+}
