@@ -3,6 +3,8 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 PKG ?= ./...
 BENCH ?= .
+# make has a built-in value for this name.
+LINT :=
 
 # The race detector needs cgo: make test CGO_ENABLED=1 TESTFLAGS=-race
 export CGO_ENABLED := 0
