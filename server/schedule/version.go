@@ -18,12 +18,12 @@ import (
 
 // Revision is one version of a mode's schedule. Version 1 is the default.
 type Revision struct {
-	Mode    string `json:"mode"`
+	Mode    string `json:"mode" required:"false"`
 	Version int    `json:"version"`
 	Schedule
-	Actor  string    `json:"actor,omitempty"`
-	Reason string    `json:"reason,omitempty"`
-	Time   time.Time `json:"time,omitzero" required:"false"`
+	Actor  string    `json:"changed_by,omitempty"`
+	Reason string    `json:"change_reason,omitempty"`
+	Time   time.Time `json:"changed_at,omitzero" required:"false"`
 }
 
 // read returns up to limit revisions from a version back, newest first.
@@ -32,7 +32,8 @@ func read(ctx context.Context, db pg.DB, mode string, from, limit int) ([]Revisi
 		return nil, err
 	}
 	revisions, err := pg.Column[Revision](ctx, db, `
-		SELECT to_jsonb(s) || schedule FROM schedules s WHERE mode = $1 AND version <= $2::bigint ORDER BY version DESC LIMIT $3`, mode, from, limit)
+		SELECT schedule || jsonb_build_object('mode', mode, 'version', version, 'changed_by', actor, 'change_reason', reason, 'changed_at', time)
+		FROM schedules WHERE mode = $1 AND version <= $2::bigint ORDER BY version DESC LIMIT $3`, mode, from, limit)
 	if len(revisions) < limit {
 		revisions = append(revisions, Revision{Mode: mode, Version: 1, Schedule: Default()})
 	}

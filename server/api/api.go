@@ -1,0 +1,177 @@
+// Package api is the HTTP door to the control plane. It holds no rules: each
+// route calls the function that the console calls too.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+
+	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/audit"
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/internal/version"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/auth"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+)
+
+const (
+	maxBodyBytes   = 1 << 20
+	requestTimeout = 30 * time.Second
+)
+
+// anyToken marks a route that every valid token may call.
+const anyToken actor.Permission = ""
+
+// Config is what the API works on.
+type Config struct {
+	DB      pg.DB
+	Metrics *metrics.Reader
+	Clock   func() time.Time
+	Log     *slog.Logger
+	// Authenticate, if set, replaces the look-up of a bearer token.
+	Authenticate func(ctx context.Context, db pg.DB, secret string) (actor.Actor, error)
+}
+
+type api struct {
+	Config
+	huma huma.API
+}
+
+// Routes adds /v1 and /openapi.json to a router.
+func Routes(e *echo.Echo, config Config) {
+	if config.Authenticate == nil {
+		config.Authenticate = auth.TokenActor
+	}
+	settings := huma.DefaultConfig("Tickwatch", version.String())
+	settings.Info.Description = "Every write accepts an Idempotency-Key header. Errors are RFC 9457 problems. Clients must tolerate new fields and states."
+	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil // The docs page loads scripts from a CDN.
+	settings.Transformers = []huma.Transformer{asProblem}
+	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	settings.Security = []map[string][]string{{"token": {}}}
+	a := &api{Config: config, huma: humaecho.NewV4(e, settings)}
+	e.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
+		guarded := web.UnescapeParams(a.authenticate(a.idempotent(next)))
+		return func(c echo.Context) error {
+			if strings.HasPrefix(c.Request().URL.Path, "/v1/") {
+				return guarded(c)
+			}
+			return next(c)
+		}
+	})
+	a.buildRoutes()
+	a.matchRoutes()
+	a.playerRoutes()
+	a.matchmakingRoutes()
+	a.rotationRoutes()
+	a.accessRoutes()
+	a.queryRoutes()
+}
+
+type actorKey struct{}
+
+func bearer(request *http.Request) string {
+	scheme, secret, _ := strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
+}
+
+func (a *api) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		request := c.Request()
+		ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
+		defer cancel()
+		secret := bearer(request)
+		if secret == "" {
+			return fault.New(fault.Unauthorized, "send a token as Authorization: Bearer TOKEN")
+		}
+		who, err := a.Authenticate(ctx, a.DB, secret)
+		if err != nil {
+			return err
+		}
+		// Every body is JSON, whatever label curl -d puts on it.
+		request.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+		c.SetRequest(request.WithContext(context.WithValue(ctx, actorKey{}, who)))
+		return next(c)
+	}
+}
+
+// call is who is asking, and when.
+type call struct {
+	who actor.Actor
+	now time.Time
+}
+
+func (c call) intent(reason string) audit.Intent {
+	return audit.Intent{Actor: c.who, Reason: reason, Now: c.now}
+}
+
+type reply[T any] struct{ Body T }
+
+// route registers a handler as "METHOD /path". The permission is checked before
+// the input, so that a caller who may not act learns that first.
+func route[I, O any](a *api, pattern, summary string, needs actor.Permission, handle func(context.Context, call, *I) (O, error)) {
+	method, path, _ := strings.Cut(pattern, " ")
+	operation := huma.Operation{
+		OperationID: strings.ToLower(strings.NewReplacer(" /v1/", "-", "/", "-", "{", "by-", "}", "").Replace(pattern)),
+		Method:      method, Path: path, Summary: summary, Tags: []string{strings.Split(path, "/")[2]}, MaxBodyBytes: maxBodyBytes,
+	}
+	if needs != anyToken {
+		operation.Description = "Needs the permission " + string(needs) + "."
+		operation.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			if err := actorOf(ctx.Context()).Require(needs); err != nil {
+				fault.WriteProblem(humaecho.UnwrapV4(ctx).Response(), err)
+				return
+			}
+			next(ctx)
+		}}
+	}
+	huma.Register(a.huma, operation, func(ctx context.Context, input *I) (*reply[O], error) {
+		output, err := handle(ctx, call{actorOf(ctx), a.Clock()}, input)
+		if err != nil {
+			return nil, refusal(web.Explain(ctx, a.Log, err))
+		}
+		return &reply[O]{output}, nil
+	})
+}
+
+func actorOf(ctx context.Context) actor.Actor {
+	who, _ := ctx.Value(actorKey{}).(actor.Actor)
+	return who
+}
+
+// The inputs that many routes share. Embedded types must be exported for huma to fill them.
+type (
+	byID struct {
+		ID string `path:"id"`
+	}
+	// Paging is the query parameters of a long list.
+	Paging struct {
+		Cursor string `query:"cursor"`
+		Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"50"`
+		Order  string `query:"order" enum:"newest,oldest" default:"newest"`
+	}
+	reasoned struct {
+		ID   string `path:"id"`
+		Body struct {
+			Reason string `json:"reason"`
+		}
+	}
+)
+
+func (p Paging) request() page.Request {
+	return page.Request{Cursor: p.Cursor, Limit: p.Limit, OldestFirst: p.Order == "oldest"}
+}
+
+func whole[T any](items []T, err error) (page.Of[T], error) { return page.Whole(items), err }

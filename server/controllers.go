@@ -1,0 +1,112 @@
+// Package server is the control plane. Each noun has a package of its own;
+// this one lists the work that runs by itself.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/server/api"
+	"github.com/tickwatch/tickwatch/server/auth"
+	"github.com/tickwatch/tickwatch/server/fleet"
+	"github.com/tickwatch/tickwatch/server/internal/outbox"
+	"github.com/tickwatch/tickwatch/server/matches"
+	"github.com/tickwatch/tickwatch/server/matchmaking"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+// stepTimeout keeps a hung database from holding a controller for ever.
+const stepTimeout = 30 * time.Second
+
+// Controller is one resumable step over stored state, repeated.
+type Controller struct {
+	Name  string
+	Every time.Duration
+	Step  func(ctx context.Context, now time.Time) error
+}
+
+// Config is what the controllers work on.
+type Config struct {
+	DB pg.DB
+	// Fleet is nil where someone else runs the game servers.
+	Fleet *fleet.Local
+	// Warehouse takes the control plane's own telemetry.
+	Warehouse  telemetry.Sink
+	Seed       uint64
+	Registerer prometheus.Registerer
+	Log        *slog.Logger
+}
+
+// Controllers lists the control plane's controllers.
+func Controllers(config Config) []Controller {
+	db := config.DB
+	config.Registerer.MustRegister(newGauges(db))
+	matchmaker := matchmaking.Config{DB: db, Seed: config.Seed, Registerer: config.Registerer}
+	var controllers []Controller
+	if local := config.Fleet; local != nil {
+		matchmaker.Fleet = local
+		controllers = []Controller{
+			{"scale", time.Second / 2, local.Scale},
+			{"heartbeat", time.Second, local.Beat},
+			{"results", time.Second / 2, func(ctx context.Context, _ time.Time) error { return local.ForwardResults(ctx) }},
+		}
+	}
+	return append(controllers,
+		Controller{"matchmaker", time.Second, matchmaking.New(matchmaker).Step},
+		Controller{"lost_matches", time.Second, func(ctx context.Context, now time.Time) error {
+			_, err := matches.VoidLost(ctx, db, now)
+			return err
+		}},
+		Controller{"outbox", 2 * time.Second, func(ctx context.Context, _ time.Time) error {
+			return outbox.Relay(ctx, db, config.Warehouse, config.Log)
+		}},
+		Controller{"prune", time.Minute, func(ctx context.Context, now time.Time) error {
+			return errors.Join(matches.Prune(ctx, db, now), matchmaking.Prune(ctx, db, now), auth.Prune(ctx, db, now), api.Prune(ctx, db, now))
+		}},
+	)
+}
+
+// Run steps each controller on the wall clock until ctx ends. A failed step is
+// tried again at the next tick; only the start and end of a failure are logged.
+func Run(ctx context.Context, controllers []Controller, registerer prometheus.Registerer, log *slog.Logger) {
+	seconds := promauto.With(registerer).NewHistogramVec(prometheus.HistogramOpts{
+		Name: "tickwatch_controller_step_seconds", Help: "Time of a controller's step, by whether it was ok or failed.",
+		Buckets: []float64{.005, .025, .1, .5, 2, 10},
+	}, []string{"controller", "result"})
+	var running sync.WaitGroup
+	for _, controller := range controllers {
+		running.Go(func() {
+			ticker := time.NewTicker(controller.Every)
+			defer ticker.Stop()
+			for failing := false; ctx.Err() == nil; {
+				start := time.Now()
+				step, cancel := context.WithTimeout(ctx, stepTimeout)
+				err := controller.Step(step, start)
+				cancel()
+				result := "ok"
+				if err != nil {
+					result = "failed"
+				}
+				seconds.WithLabelValues(controller.Name, result).Observe(time.Since(start).Seconds())
+				if err != nil && !failing && ctx.Err() == nil {
+					log.Error("a controller is failing", "controller", controller.Name, "error", err)
+				} else if err == nil && failing {
+					log.Info("a controller has recovered", "controller", controller.Name)
+				}
+				failing = err != nil
+				select {
+				case <-ticker.C:
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	running.Wait()
+}
