@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/creack/pty"
 )
 
 // The first argument with which this binary runs itself as a child. They look
@@ -71,7 +73,7 @@ func supervise() error {
 	program.ExtraFiles = []*os.File{os.NewFile(homeFD, "home")}
 	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: c.User}
 	signalIfOrphaned(program.SysProcAttr, c.StopSignal)
-	stdin, err := program.StdinPipe()
+	stdin, err := connectStdin(program, c.Terminal)
 	if err != nil {
 		return err
 	}
@@ -105,4 +107,17 @@ func supervise() error {
 		<-exited
 	}
 	return nil // whatever its status: it was asked to stop, and both engines recover from a kill
+}
+
+// connectStdin returns our end of the program's standard input.
+func connectStdin(program *exec.Cmd, terminal bool) (io.Closer, error) {
+	if !terminal {
+		return program.StdinPipe()
+	}
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
+	}
+	program.Stdin = theirs
+	return ours, nil
 }

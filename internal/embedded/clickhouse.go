@@ -84,13 +84,16 @@ func (c clickHouse) command(port int) (command, error) {
 	if err != nil {
 		return command{}, err
 	}
-	// The library is clickhouse-local. Its first queries file makes it listen, and
-	// reading the second keeps it alive until the supervisor closes the pipe.
+	// The library is clickhouse-local. The queries file makes it listen, and it then
+	// waits at its prompt until the supervisor closes the terminal. It has to be
+	// interactive: otherwise a wrong password or a dropped connection aborts it
+	// (https://github.com/ClickHouse/ClickHouse/issues/115666).
+	cmd.Terminal = true
 	cmd.Args = []string{
 		self, engineFlag, c.source.path,
 		"clickhouse", "--path=" + c.home.path("data"), configFlag, fmt.Sprintf("--tcp_port=%d", port), "--listen_host=127.0.0.1",
 		"--log-level=warning", // it ignores the file's level, and would trace
-		"--queries-file", "start.sql", "/dev/stdin",
+		"--queries-file", "start.sql", "--interactive", "--disable_suggestion", "--history_file=history",
 	}
 	return cmd, c.home.write("start.sql", "SYSTEM START LISTEN TCP;\n")
 }

@@ -29,6 +29,8 @@ const (
 	startTimeout = 3 * time.Minute
 	// portAttempts bounds the retries when another program takes a free port first.
 	portAttempts = 3
+	// portTaken is what either engine logs when that happens.
+	portTaken = "Address already in use"
 )
 
 // Config says where an engine keeps its data and reports its progress.
@@ -82,7 +84,7 @@ type engine interface {
 func serve(ctx context.Context, home *home, e engine) (*Server, error) {
 	for attempt := 1; ; attempt++ {
 		server, err := serveOnce(ctx, home, e)
-		if err == nil || attempt == portAttempts || !strings.Contains(err.Error(), "Address already in use") {
+		if err == nil || attempt == portAttempts || !strings.Contains(err.Error(), portTaken) {
 			return server, err
 		}
 	}
@@ -106,6 +108,10 @@ func serveOnce(ctx context.Context, home *home, e engine) (*Server, error) {
 		refusal := e.prepare(ctx, port)
 		if refusal == nil {
 			return &Server{URL: e.url(port), process: process}, nil
+		}
+		if strings.Contains(readTail(process.logPath), portTaken) { // ClickHouse stays up regardless
+			_ = process.stop()
+			return nil, process.withLog(fmt.Errorf("listen on port %d: %s", port, portTaken))
 		}
 		select {
 		case <-time.After(25 * time.Millisecond):

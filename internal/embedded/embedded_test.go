@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -51,7 +52,26 @@ func TestOnlyTheGeneratedPasswordGivesAccess(t *testing.T) {
 				}
 			}
 		}
+		wantValue(t, server.URL, "SELECT note FROM notes", "private")
 	})
+}
+
+func TestClickHouseOutlivesClientsThatFail(t *testing.T) {
+	t.Parallel()
+	server := engines["clickhouse"].mustStart(t, t.TempDir())
+	wantError(t, execute(server.URL+"_missing", "SELECT 1"), "does not exist")
+	for range 10 { // each hangs up in the middle of an endless answer
+		db, err := open(server.URL)
+		must(t, err)
+		ctx, cancel := context.WithCancel(t.Context())
+		rows, err := db.QueryContext(ctx, "SELECT number FROM system.numbers")
+		must(t, err)
+		rows.Next()
+		cancel()
+		_, _ = rows.Close(), db.Close()
+	}
+	wantValue(t, server.URL, "SELECT 'alive'", "alive")
+	must(t, server.Stop())
 }
 
 func TestACancelledStartLeavesAUsableDirectory(t *testing.T) {
@@ -122,6 +142,36 @@ func TestClickHouseWorksQuietlyWithItsSmallPools(t *testing.T) {
 	if log, err := os.ReadFile(filepath.Join(dir, "clickhouse", "log")); err != nil || strings.Contains(string(log), "<Debug>") {
 		t.Errorf("the log would grow with every query (error: %v):\n%s", err, log)
 	}
+}
+
+// squatted is an engine whose first port is taken just before it starts.
+type squatted struct {
+	engine
+	squatter net.Listener
+}
+
+func (s *squatted) command(port int) (_ command, err error) {
+	if s.squatter == nil {
+		if s.squatter, err = net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", port)); err != nil {
+			return command{}, err
+		}
+	}
+	return s.engine.command(port)
+}
+
+func TestATakenPortIsExchangedForAnother(t *testing.T) {
+	t.Parallel()
+	ctx := patientContext(t)
+	home, err := openHome(ctx, t.TempDir(), "clickhouse")
+	must(t, err)
+	defer home.close()
+	source, err := findClickHouse(ctx, release{}, nil)
+	must(t, err)
+	e := &squatted{engine: clickHouse{home: home, source: source, password: "secret"}}
+	server, err := serve(ctx, home, e)
+	must(t, err)
+	wantValue(t, server.URL, "SELECT 'alive'", "alive")
+	must(t, errors.Join(server.Stop(), e.squatter.Close()))
 }
 
 func TestALockedDirectoryNamesItselfAndItsHolder(t *testing.T) {

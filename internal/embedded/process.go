@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,6 +14,9 @@ import (
 )
 
 const logTailLines, logTailBytes = 15, 4096
+
+// terminalCodes matches what ClickHouse's prompt writes to move the cursor.
+var terminalCodes = regexp.MustCompile(`\r|\x1b\[[0-9;?]*[A-Za-z]`)
 
 // command is a program for a supervisor to run.
 type command struct {
@@ -23,6 +27,8 @@ type command struct {
 	Dir  string
 	// User, if set, is who the program runs as.
 	User *syscall.Credential
+	// Terminal makes the program's standard input a terminal instead of a pipe.
+	Terminal bool
 	// StopSignal, if set, is sent as well as closing the program's standard input.
 	StopSignal syscall.Signal
 	// Grace is how long the program may take to stop before it is killed.
@@ -101,7 +107,7 @@ func readTail(path string) string {
 	defer file.Close()
 	_, _ = file.Seek(-logTailBytes, io.SeekEnd) // a shorter file is read from its start
 	content, _ := io.ReadAll(file)
-	lines := strings.Split(strings.TrimSpace(string(content)), "\n")
+	lines := strings.Split(strings.TrimSpace(terminalCodes.ReplaceAllString(string(content), "")), "\n")
 	return strings.Join(lines[max(0, len(lines)-logTailLines):], "\n")
 }
 
