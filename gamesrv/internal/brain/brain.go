@@ -41,8 +41,8 @@ func New(skill float64, seed uint64) *Brain {
 		traits: traits{
 			reaction:  between(0.42, 0.12),
 			turnGain:  between(12, 24),
-			wobble:    between(0.030, 0.019),
-			headShare: between(0.30, 0.65),
+			wobble:    between(0.032, 0.014),
+			headShare: between(0.30, 0.60),
 		},
 		random: rand.New(rand.NewPCG(seed, 2)),
 		fight:  fight{target: sim.Nobody},

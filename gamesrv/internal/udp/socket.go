@@ -49,7 +49,8 @@ type Socket struct {
 
 // Listen binds a socket. Port 0 picks a free one.
 func Listen(address netip.AddrPort) (*Socket, error) {
-	s := &Socket{address: netip.AddrPortFrom(address.Addr().Unmap(), address.Port()), lastEmpty: time.Now()}
+	address = netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
+	s := &Socket{address: address, lastEmpty: time.Now()}
 	switch err := s.open(); {
 	case errors.Is(err, unix.EADDRINUSE):
 		return nil, fmt.Errorf("UDP port %s is busy: %w", address, err)

@@ -1,0 +1,102 @@
+package gamesrv
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tickwatch/tickwatch/gamesrv/bot"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+func TestALocalMatchReportsEachLinkUnderItsOwnASN(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sink recorder
+		var progress strings.Builder
+		summary, err := PlayLocal(t.Context(), LocalConfig{Map: "foundry", Sink: &sink, Progress: &progress, Links: []bot.Link{
+			{Delay: 20 * time.Millisecond, Loss: 0.04}, {Delay: 20 * time.Millisecond}, {Delay: 125 * time.Millisecond},
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		byASN, all := map[uint32]*Counts{64512: {}, 64513: {}, 64514: {}}, Counts{Hits: summary.Hits}
+		for _, row := range rows[telemetry.NetworkRow](t, &sink, telemetry.Network) {
+			counts := Counts{
+				Packets: row.UpPackets + row.DownPackets, Lost: row.UpLost + row.DownLost,
+				Shots: row.Shots, ShotsClamped: row.ShotsClamped, ShotsImplausible: row.ShotsImplausible,
+			}
+			byASN[row.ASN].add(counts)
+			all.add(counts)
+		}
+		lossy, clean, far := byASN[64512], byASN[64513], byASN[64514]
+		if math.Abs(lossy.LossRatio-0.04) > 0.01 || lossy.ShotsClamped+clean.ShotsClamped+clean.Lost+far.Lost != 0 || far.ClampedRatio != 1 {
+			t.Errorf("lossy %+v\nclean %+v\nfar %+v", lossy, clean, far)
+		}
+		if diff := cmp.Diff(all, summary.Counts); diff != "" || summary.Frames != 30*64 || len(summary.Players) != 10 {
+			t.Errorf("%d frames, %d players (-rows +summary):\n%s", summary.Frames, len(summary.Players), diff)
+		}
+		if want := "Playing ranked on foundry for 30 s\n  10 of 30 s\n  20 of 30 s\n  30 of 30 s\n"; progress.String() != want {
+			t.Errorf("progress = %q, want %q", progress.String(), want)
+		}
+	})
+}
+
+// On the real clock, with only such bounds as hold however busy the machine is.
+func TestASlowBuildReallyWorksInEveryFrame(t *testing.T) {
+	summary, err := PlayLocal(t.Context(), LocalConfig{
+		Bots: 2, Duration: 2 * time.Second, Settings: Settings{Faults: Faults{SlowFrameUS: 3000}}, Links: []bot.Link{{Delay: 20 * time.Millisecond}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if summary.FrameTime.P50MS < 2.9 || summary.Lost != 0 || summary.Players[0].RTTMS < 39 {
+		t.Errorf("want frames of 3 ms or more, no loss, and an RTT of 40 ms or more: %+v", summary)
+	}
+}
+
+func TestABadLocalMatchIsRefused(t *testing.T) {
+	for want, config := range map[string]LocalConfig{
+		"bots: is 11; ranked takes 2 to 10":              {Bots: 11},
+		"bots: is 1; ranked takes 2 to 10":               {Bots: 1},
+		`map: unknown map "moon"`:                        {Map: "moon"},
+		"duration_s: is -1":                              {Duration: -time.Second},
+		"window: is 1ms; it must be at least 100ms":      {Window: time.Millisecond},
+		"link 2: loss: is 4; it must be from 0 to 1":     {Links: []bot.Link{{}, {Loss: 4}}},
+		"rewind_cap_ms: is 5000; it must be from 0 to 1": {Settings: Settings{RewindCapMS: 5000}},
+	} {
+		if _, err := PlayLocal(t.Context(), config); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("error = %v, want %s", err, want)
+		}
+	}
+}
+
+func TestASummaryReadsWellAndShowsNoDataAsSuch(t *testing.T) {
+	counts := Counts{Packets: 1280, Lost: 1}
+	summary := Summary{
+		Match: "m-1", Mode: "ranked", Map: "harbor", Build: "abc", Seed: 3, Ranks: []int{2, 1}, Rounds: []int{0, 1}, Kills: []int{4, 10},
+		Frames: 640, FrameTime: Quantiles{0.1, 0.25, 1}, Lateness: Quantiles{0.5, 1, 2}, Counts: counts,
+		Players:          []PlayerSummary{{ID: "ana", ISP: "Brightwire", RTTMS: 24.2, Deaths: 2, Abandoned: true, Counts: counts}},
+		TelemetryDropped: map[string]uint64{"closed": 7},
+	}
+	want := `Match              m-1: ranked on harbor, seed 3
+Build              abc
+Team 1             rank 2, rounds 0, kills 4
+Team 2             rank 1, rounds 1, kills 10
+Frame time         p50 0.100 ms, p99 0.250 ms, max 1.000 ms over 640 frames
+Lateness           p50 0.500 ms, p99 1.000 ms, max 2.000 ms
+Loss               0.08% of 1280 packets
+Rewind clamped     - of 0 shots; 0 implausible, 0 with no history
+Telemetry dropped  7 rows: closed
+
+PLAYER      TEAM  ISP         RTT    LOSS   SHOTS  HIT  CLAMPED  KILLS  DEATHS
+ana (left)  1     Brightwire  24 ms  0.08%  0      -    -        0      2
+`
+	var got strings.Builder
+	if err := summary.WriteText(&got); err != nil || got.String() != want {
+		t.Errorf("error %v (-want +got):\n%s", err, cmp.Diff(want, got.String()))
+	}
+}
