@@ -8,6 +8,9 @@
 -- adds to a count or a histogram. The rollups store the same measures under the
 -- same names, so one expression reads any of the three tables.
 --
+-- The sorting key must not hold time itself: ClickHouse would match a range of
+-- times against that column, and no longer narrow it down by the minute.
+--
 -- A histogram is (buckets, counts). Bucket i holds (1.02^(i-1), 1.02^i], and
 -- bucket -32768 holds zero.
 --
@@ -46,7 +49,7 @@ CREATE TABLE IF NOT EXISTS frames (
 )
 ENGINE = MergeTree
 PARTITION BY toDate(time)
-ORDER BY (toStartOfMinute(time), match, time)
+ORDER BY (toStartOfMinute(time), match)
 TTL stored_at + INTERVAL 14 DAY
 SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
 

@@ -46,7 +46,7 @@ CREATE TABLE IF NOT EXISTS shots (
 )
 ENGINE = MergeTree
 PARTITION BY toDate(time)
-ORDER BY (toStartOfMinute(time), match, player, time)
+ORDER BY (toStartOfMinute(time), match, player)
 TTL stored_at + INTERVAL 14 DAY
 SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
 

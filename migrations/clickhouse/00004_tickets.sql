@@ -41,7 +41,7 @@ CREATE TABLE IF NOT EXISTS tickets (
 )
 ENGINE = MergeTree
 PARTITION BY toDate(time)
-ORDER BY (toStartOfMinute(time), match, time)
+ORDER BY (toStartOfMinute(time), match)
 TTL stored_at + INTERVAL 90 DAY
 SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
 

@@ -91,7 +91,8 @@ func (p *pipeline) ingest(body io.Reader, key string, now time.Time) (answer []b
 	if err != nil {
 		return nil, false, err
 	}
-	entry.Body, entry.Answer = spool.Digest(digest.Sum(nil)), append(receipt, '\n')
+	receipt = append(receipt, '\n')
+	entry.Body, entry.Answer = spool.Digest(digest.Sum(nil)), receipt
 	entry.Rows, entry.Packed = batch.Receipt.Accepted, batch.Packed
 
 	switch answer, duplicate, err = p.spool.Append(entry); {

@@ -65,17 +65,16 @@ func definitions() []definition {
 }
 
 func frameMetrics() []definition {
-	const usToMS = 1000
 	return []definition{
-		define("frame_time_p50_ms", "Frame time p50", "ms", "frames", quantile("frame_hist", 0.5).per(usToMS),
+		define("frame_time_p50_ms", "Frame time p50", "ms", "frames", quantile("frame_hist", 0.5).usToMS(),
 			"Median work time of a frame."),
-		define("frame_time_p99_ms", "Frame time p99", "ms", "frames", quantile("frame_hist", 0.99).per(usToMS),
+		define("frame_time_p99_ms", "Frame time p99", "ms", "frames", quantile("frame_hist", 0.99).usToMS(),
 			"Work time that 99% of frames stay within."),
-		define("frame_time_max_ms", "Longest frame", "ms", "frames", highest("longest_us", "frame_count").per(usToMS),
+		define("frame_time_max_ms", "Longest frame", "ms", "frames", highest("longest_us", "frame_count").usToMS(),
 			"Work time of the longest frame."),
 		define("frame_overrun_ratio", "Frame overruns", "ratio", "frames", ratio("overrun"),
 			"Share of frames that took longer than their budget."),
-		define("frame_lateness_p99_ms", "Frame lateness p99", "ms", "frames", quantile("lateness_hist", 0.99).per(usToMS),
+		define("frame_lateness_p99_ms", "Frame lateness p99", "ms", "frames", quantile("lateness_hist", 0.99).usToMS(),
 			"Delay past its deadline within which 99% of frames start."),
 	}
 }

@@ -15,8 +15,8 @@ type formula struct {
 	samples  string
 }
 
-func (f formula) per(divisor int) formula {
-	f.value = fmt.Sprintf("(%s) / %d", f.value, divisor)
+func (f formula) usToMS() formula {
+	f.value += " / 1000"
 	return f
 }
 

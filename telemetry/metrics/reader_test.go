@@ -188,3 +188,28 @@ func TestAnOutageIsNotAnEmptyAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestRawLookupsReadAFractionOfTheTable(t *testing.T) {
+	const rows = 200_000
+	s := newStore(t)
+	// Ten matches at a time, each ten minutes long, over about five hours.
+	err := s.conn.Exec(t.Context(), fmt.Sprintf(`INSERT INTO network (time, match, player)
+		SELECT toDateTime('2026-03-01', 'UTC') + intDiv(number, 10), concat('m', intDiv(number, 6000), '-', number %% 10) AS id, concat('p', id)
+		FROM numbers(%d)`, rows))
+	if err != nil {
+		t.Fatal(err)
+	}
+	metric, _ := lookup("loss_ratio")
+	wholeDay, oneSecond := span{midnight, midnight.Add(day)}, span{midnight.Add(time.Hour), midnight.Add(time.Hour + time.Second)}
+	for name, query := range map[string]statement{
+		"a window's edge": buildStatement(metric, Request{}, oneSecond),
+		"a match":         buildStatement(metric, Request{Filter: map[string]string{"match": "m7-3"}}, wholeDay),
+		"a player":        buildStatement(metric, Request{Filter: map[string]string{"player": "pm7-3"}}, wholeDay),
+	} {
+		var read uint64
+		err := s.conn.QueryRow(t.Context(), "SELECT sum(rows) FROM (EXPLAIN ESTIMATE "+query.sql+")", query.parameters...).Scan(&read)
+		if err != nil || read == 0 || read > rows/5 {
+			t.Errorf("%s reads %d of %d rows: %v", name, read, rows, err)
+		}
+	}
+}

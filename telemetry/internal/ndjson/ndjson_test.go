@@ -78,6 +78,7 @@ func TestLinesAsPeopleWriteThem(t *testing.T) {
 		{"network", `{ "Match" : "\u00e9 \"1\"", "UP_PACKETS": 1.2e2, "upLost": 3.0 }`, `time=0s match=é "1" up_packets=120 up_lost=3`},
 		{"network", `{"match":"m","time":"2026-03-01t12:59:59.1239+01:00"}`, "time=-877ms match=m"},
 		{"network", `{"match":"m","time":"2026-03-01 11:00:00Z"}`, "time=-1h0m0s match=m"},
+		{"network", `{"match":"m","time":"2026-03-01T13:00:01.5+0100"}`, "time=1.5s match=m"},
 		{"network", `{"match":"m","ip":"127.9.0.1","asn":7}`, "time=0s match=m asn=4200000000"},
 		{"network", `{"match":"m","ip":"[::ffff:127.1.0.1]:7777"}`, "time=0s match=m asn=64512"},
 		{"network", `{"match":"m","asn":7,"ip":"2001:db8::1"}`, "time=0s match=m asn=7"},

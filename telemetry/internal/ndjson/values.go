@@ -166,9 +166,8 @@ func (r *rowReader) readTime(value *table.Value) error {
 	if value.Known = len(text) > 0; err != nil || !value.Known {
 		return err
 	}
-	var at time.Time
-	// RFC 3339 also allows lower case, and a space for the T.
-	if at.UnmarshalText(text) != nil && at.UnmarshalText(bytes.Replace(bytes.ToUpper(text), []byte(" "), []byte("T"), 1)) != nil {
+	at, err := parseTime(text)
+	if err != nil {
 		return errors.New("must be " + want)
 	}
 	switch age := r.now.Sub(at); {
@@ -179,6 +178,18 @@ func (r *rowReader) readTime(value *table.Value) error {
 	}
 	value.Int = at.UnixMilli()
 	return nil
+}
+
+// parseTime also takes lower case, a space for the T, and strftime's +0100.
+func parseTime(text []byte) (at time.Time, err error) {
+	if at.UnmarshalText(text) == nil {
+		return at, nil
+	}
+	tidy := strings.Replace(strings.ToUpper(string(text)), " ", "T", 1)
+	if at, err = time.Parse(time.RFC3339, tidy); err == nil {
+		return at, nil
+	}
+	return time.Parse("2006-01-02T15:04:05Z0700", tidy)
 }
 
 func (r *rowReader) readIP() error {

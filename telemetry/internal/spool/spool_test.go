@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -76,7 +77,7 @@ func TestSegmentsKeepTheirOrderAndIdentityAcrossARestart(t *testing.T) {
 
 func TestACrashAtAnyByteLosesOnlyTheUnfinishedEntry(t *testing.T) {
 	first := encodeRecord(entry('a'))
-	whole := append(first, encodeRecord(entry('b'))...)
+	whole := slices.Concat(first, encodeRecord(entry('b')))
 	for cut := len(first); cut < len(whole); cut++ {
 		// A file may also have grown without its last bytes reaching the disk.
 		for _, torn := range [][]byte{whole[:cut], append(whole[:cut:cut], make([]byte, len(whole)-cut)...)} {
