@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/tickwatch/tickwatch/gamesrv/assignment"
 	"github.com/tickwatch/tickwatch/gamesrv/internal/match"
 	"github.com/tickwatch/tickwatch/gamesrv/internal/udp"
@@ -24,12 +26,13 @@ const (
 
 // hostConfig is what managed and local play have in common.
 type hostConfig struct {
-	listen   string
-	origin   telemetry.Origin
-	settings Settings
-	sink     telemetry.Sink // optional
-	window   time.Duration
-	log      *slog.Logger
+	listen     string
+	origin     telemetry.Origin
+	settings   Settings
+	sink       telemetry.Sink // optional
+	window     time.Duration
+	registerer prometheus.Registerer // optional
+	log        *slog.Logger
 }
 
 // host is a bound socket and an emitter, ready for one match.
@@ -62,7 +65,7 @@ func openHost(config hostConfig) (*host, error) {
 		return nil, fault.New(fault.Unavailable, "%v", err)
 	}
 	if config.sink != nil {
-		h.emitter = telemetry.NewEmitter(telemetry.EmitterConfig{Sink: config.sink, Log: config.log, Source: "gamesrv"})
+		h.emitter = telemetry.NewEmitter(telemetry.EmitterConfig{Sink: config.sink, Registerer: config.registerer, Log: config.log, Source: "gamesrv"})
 	}
 	return h, nil
 }
@@ -92,6 +95,9 @@ func (h *host) newMatch(a assignment.Assignment, observer match.Emitter) (*match
 	var emitters fanOut
 	if h.emitter != nil {
 		emitters = append(emitters, h.emitter)
+	}
+	if h.registerer != nil {
+		emitters = append(emitters, newCounters(h.registerer, h.log))
 	}
 	if observer != nil {
 		emitters = append(emitters, observer)

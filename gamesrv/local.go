@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/tickwatch/tickwatch/gamesrv/assignment"
 	"github.com/tickwatch/tickwatch/gamesrv/bot"
 	"github.com/tickwatch/tickwatch/internal/fault"
@@ -44,7 +46,9 @@ type LocalConfig struct {
 	Links []bot.Link
 	// Progress gets a line when play begins and at each window.
 	Progress io.Writer
-	Log      *slog.Logger
+	// Registerer, if set, gets the counts of frames, packets, shots and dropped rows.
+	Registerer prometheus.Registerer
+	Log        *slog.Logger
 }
 
 // PlayLocal plays one match between bots, over real sockets on this machine.
@@ -54,7 +58,7 @@ func PlayLocal(ctx context.Context, config LocalConfig) (summary Summary, err er
 		return Summary{}, err
 	}
 	h, err := openHost(hostConfig{
-		settings: config.Settings, sink: config.Sink, window: config.Window, log: config.Log,
+		settings: config.Settings, sink: config.Sink, window: config.Window, registerer: config.Registerer, log: config.Log,
 		origin: telemetry.Origin{Build: config.Build, Node: localPlace, Region: localPlace},
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tickwatch/tickwatch/gamesrv/bot"
 	"github.com/tickwatch/tickwatch/telemetry"
@@ -17,7 +18,8 @@ func TestALocalMatchReportsEachLinkUnderItsOwnASN(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sink recorder
 		var progress strings.Builder
-		summary, err := PlayLocal(t.Context(), LocalConfig{Map: "foundry", Sink: &sink, Progress: &progress, Links: []bot.Link{
+		registry := prometheus.NewRegistry()
+		summary, err := PlayLocal(t.Context(), LocalConfig{Map: "foundry", Sink: &sink, Registerer: registry, Progress: &progress, Links: []bot.Link{
 			{Delay: 20 * time.Millisecond, Loss: 0.04}, {Delay: 20 * time.Millisecond}, {Delay: 125 * time.Millisecond},
 		}})
 		if err != nil {
@@ -39,10 +41,32 @@ func TestALocalMatchReportsEachLinkUnderItsOwnASN(t *testing.T) {
 		if diff := cmp.Diff(all, summary.Counts); diff != "" || summary.Frames != 30*64 || len(summary.Players) != 10 {
 			t.Errorf("%d frames, %d players (-rows +summary):\n%s", summary.Frames, len(summary.Players), diff)
 		}
+		want := map[string]int{"frames_total": 30 * 64, "packets_total": all.Packets, "packets_lost_total": all.Lost, "shots_total": all.Shots}
+		if diff := cmp.Diff(want, gather(t, registry)); diff != "" {
+			t.Errorf("counters (-want +got):\n%s", diff)
+		}
 		if want := "Playing ranked on foundry for 30 s\n  10 of 30 s\n  20 of 30 s\n  30 of 30 s\n"; progress.String() != want {
 			t.Errorf("progress = %q, want %q", progress.String(), want)
 		}
 	})
+}
+
+// gather sums each of the game server's counters over its labels.
+func gather(t *testing.T, registry *prometheus.Registry) map[string]int {
+	t.Helper()
+	families, err := registry.Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	sums := map[string]int{}
+	for _, family := range families {
+		if name, ours := strings.CutPrefix(family.GetName(), "tickwatch_gamesrv_"); ours {
+			for _, metric := range family.GetMetric() {
+				sums[name] += int(metric.GetCounter().GetValue())
+			}
+		}
+	}
+	return sums
 }
 
 // On the real clock, with only such bounds as hold however busy the machine is.

@@ -11,6 +11,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/tickwatch/tickwatch/gamesrv/assignment"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/telemetry"
@@ -41,7 +43,9 @@ type ManagedConfig struct {
 	ResultDir string
 	// Window is the span of a frames or network row (10 s).
 	Window time.Duration
-	Log    *slog.Logger
+	// Registerer, if set, gets the counts of frames, packets, shots and dropped rows.
+	Registerer prometheus.Registerer
+	Log        *slog.Logger
 }
 
 // RunManaged serves one match for a fleet, as package assignment describes, and
@@ -60,7 +64,8 @@ func RunManaged(ctx context.Context, config ManagedConfig) error {
 	}
 	h, err := openHost(hostConfig{
 		listen: config.Listen, settings: config.Settings, sink: config.Sink, window: config.Window, log: config.Log,
-		origin: telemetry.Origin{Build: config.Build, Node: config.Node, Region: config.Region},
+		registerer: config.Registerer,
+		origin:     telemetry.Origin{Build: config.Build, Node: config.Node, Region: config.Region},
 	})
 	if err != nil {
 		return err

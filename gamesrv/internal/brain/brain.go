@@ -41,8 +41,8 @@ func New(skill float64, seed uint64) *Brain {
 		traits: traits{
 			reaction:  between(0.42, 0.12),
 			turnGain:  between(12, 24),
-			wobble:    between(0.032, 0.014),
-			headShare: between(0.30, 0.60),
+			wobble:    between(0.042, 0.018),
+			headShare: between(0.22, 0.55),
 		},
 		random: rand.New(rand.NewPCG(seed, 2)),
 		fight:  fight{target: sim.Nobody},

@@ -35,7 +35,6 @@ type Client struct {
 	sequence uint32 // of the newest input
 	inputs   [keptInputs]replication.Input
 	view     View
-	starved  uint32
 
 	buffer [netcode.MaxPacketBytes]byte
 }
@@ -99,7 +98,7 @@ func (c *Client) Send(input sim.Input, now time.Time) {
 	packet := replication.InputPacket{
 		Ack:      c.snapshots.Ack(),
 		Held:     now.Sub(c.arrived),
-		Report:   replication.Report{Packets: uint32(downlink.Packets), Lost: uint32(downlink.Lost), Starved: c.starved},
+		Report:   replication.Report{Packets: uint32(downlink.Packets), Lost: uint32(downlink.Lost)},
 		Sequence: c.sequence,
 		Count:    int(min(c.sequence, replication.InputsPerPacket)),
 	}

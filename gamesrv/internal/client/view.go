@@ -30,9 +30,6 @@ func (c *Client) View(now time.Time) *View {
 	newest := c.snapshots.Newest()
 	// Rounded as on the wire, so that the server rewinds to just what was drawn.
 	tick := math.Floor((c.clock.tickAt(now)-replication.InterpolationTicks)*replication.ViewSteps) / replication.ViewSteps
-	if tick > float64(newest.Tick) {
-		c.starved++
-	}
 	before, after := c.snapshots.Around(tick)
 	tick = min(max(tick, float64(before.Tick)), float64(after.Tick))
 	fraction := (tick - float64(before.Tick)) / float64(max(1, after.Tick-before.Tick))

@@ -64,13 +64,16 @@ func (q *inputQueue) push(in queuedInput, window *tally) {
 }
 
 // pop returns this tick's input, or a guess that never fires.
-func (q *inputQueue) pop() queuedInput {
+func (q *inputQueue) pop(window *tally) queuedInput {
 	q.trim()
 	if q.count > 0 {
 		q.last, q.guessed = q.shift(), 0
 		return q.last
 	}
-	q.starved = q.newest > 0
+	if q.newest > 0 { // before its first input, a client is still loading
+		q.starved = true
+		window.BufferStarved++
+	}
 	guess := q.last
 	guess.Buttons &= sim.Crouch
 	if q.guessed++; q.guessed > guessTicks {

@@ -118,7 +118,7 @@ func TestAnUnusedReserveOfInputsIsTrimmed(t *testing.T) {
 	}
 	for range 3 * trimTicks {
 		push()
-		q.pop()
+		q.pop(&window)
 	}
 	if q.count != 0 || window.InputsLate+window.InputsRejected != 0 {
 		t.Errorf("%d inputs wait, %d were late and %d rejected; want none", q.count, window.InputsLate, window.InputsRejected)
@@ -132,15 +132,15 @@ func TestAGuessNeverFiresAndBadInputsAreCounted(t *testing.T) {
 		q.push(queuedInput{Input: replication.Input{Input: in}, sequence: sequence}, &window)
 	}
 	push(1, sim.Input{Forward: 127, Buttons: sim.Fire})
-	q.pop()
-	if diff := cmp.Diff(sim.Input{Forward: 127}, q.pop().Input.Input); diff != "" {
+	q.pop(&window)
+	if diff := cmp.Diff(sim.Input{Forward: 127}, q.pop(&window).Input.Input); diff != "" {
 		t.Errorf("guess (-want +got):\n%s", diff)
 	}
 	push(1, sim.Input{})
 	push(2, sim.Input{Weapon: sim.WeaponCount})
 	push(3, sim.Input{Pitch: 20_000})
 	push(4, sim.Input{Buttons: 0x80})
-	if got := [4]int{window.Inputs, window.InputsLate, window.InputsRejected, q.count}; got != [4]int{4, 1, 3, 0} {
-		t.Errorf("inputs, late, rejected, waiting = %v, want [4 1 3 0]", got)
+	if got := [5]int{window.Inputs, window.InputsLate, window.InputsRejected, window.BufferStarved, q.count}; got != [5]int{4, 1, 3, 1, 0} {
+		t.Errorf("inputs, late, rejected, starved, waiting = %v, want [4 1 3 1 0]", got)
 	}
 }

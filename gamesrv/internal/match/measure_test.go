@@ -196,12 +196,12 @@ func TestWindowsCoverThePlayAndTheLastIsPartial(t *testing.T) {
 
 func TestAClientCannotReportMoreThanItWasSent(t *testing.T) {
 	var s seat
-	s.countReport(replication.Report{Packets: 100, Lost: 4, Starved: 1}, 150)
-	s.countReport(replication.Report{Packets: 90, Lost: 3}, 150)               // overtaken
-	s.countReport(replication.Report{Packets: 151, Lost: 4, Starved: 1}, 150)  // more than were sent
-	s.countReport(replication.Report{Packets: 110, Lost: 50, Starved: 1}, 150) // more lost than new
-	s.countReport(replication.Report{Packets: 120, Lost: 5, Starved: 3}, 150)
-	if got := [3]int{s.window.DownPackets, s.window.DownLost, s.window.BufferStarved}; got != [3]int{120, 5, 3} {
-		t.Errorf("packets, lost, starved = %v, want [120 5 3]", got)
+	s.countReport(replication.Report{Packets: 100, Lost: 4}, 150)
+	s.countReport(replication.Report{Packets: 90, Lost: 3}, 150)   // overtaken
+	s.countReport(replication.Report{Packets: 151, Lost: 4}, 150)  // more than were sent
+	s.countReport(replication.Report{Packets: 110, Lost: 50}, 150) // more lost than new
+	s.countReport(replication.Report{Packets: 120, Lost: 5}, 150)
+	if got := [2]int{s.window.DownPackets, s.window.DownLost}; got != [2]int{120, 5} {
+		t.Errorf("packets and lost = %v, want [120 5]", got)
 	}
 }

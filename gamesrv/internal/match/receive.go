@@ -5,6 +5,7 @@ import (
 
 	"github.com/tickwatch/tickwatch/gamesrv/internal/netcode"
 	"github.com/tickwatch/tickwatch/gamesrv/internal/replication"
+	"github.com/tickwatch/tickwatch/gamesrv/internal/sim"
 )
 
 // maxPacketsPerFrame bounds the time that a flood can take from a frame.
@@ -70,7 +71,11 @@ func (m *Match) receiveInputs(slot int, payload []byte, arrived time.Time) {
 func (m *Match) chooseCommands() {
 	for slot := range m.seats {
 		s := &m.seats[slot]
-		input := s.inputs.pop()
+		if !m.server.Connected(slot) {
+			m.commands[slot] = sim.Command{}
+			continue
+		}
+		input := s.inputs.pop(&s.window)
 		m.commands[slot].Input = input.Input.Input
 		if input.fires() {
 			// The snapshot's way down and the input's way up make one round trip.

@@ -8,7 +8,7 @@ import (
 	"github.com/tickwatch/tickwatch/telemetry"
 )
 
-// maxCountJump is more packets or frames than fit in a connection's timeout. A
+// maxCountJump is more packets than fit in a connection's timeout. A
 // count that jumps further is invented, and must not swamp its ISP's figures.
 const maxCountJump = 4096
 
@@ -51,12 +51,11 @@ func (s *seat) countUplink(total netcode.Delivery) {
 // countReport adds the news in a client's report, unless it is older than the
 // last one or impossible given the number of packets that were sent.
 func (s *seat) countReport(report replication.Report, sent uint64) {
-	packets, lost, starved := report.Packets-s.report.Packets, report.Lost-s.report.Lost, report.Starved-s.report.Starved
-	if packets > uint32(sent)-s.report.Packets || lost > packets || starved > maxCountJump {
+	packets, lost := report.Packets-s.report.Packets, report.Lost-s.report.Lost
+	if packets > uint32(sent)-s.report.Packets || lost > packets {
 		return
 	}
 	s.window.DownPackets += int(packets)
 	s.window.DownLost += int(lost)
-	s.window.BufferStarved += int(starved)
 	s.report = report
 }

@@ -9,7 +9,7 @@ import (
 
 // An input packet is
 //
-//	ack u16 | held u16 | down packets u32 | down lost u32 | starved u32 | sequence u32 | inputs
+//	ack u16 | held u16 | down packets u32 | down lost u32 | sequence u32 | inputs
 //
 // with one to four inputs, newest first, each
 //
@@ -23,7 +23,7 @@ const (
 	MaxHeld = math.MaxUint16 * heldUnit
 
 	heldUnit         = 16 * time.Microsecond
-	inputHeaderBytes = 20
+	inputHeaderBytes = 16
 	inputBytes       = 13
 )
 
@@ -38,8 +38,6 @@ type Input struct {
 type Report struct {
 	// Packets and Lost are the fate of the server's packets.
 	Packets, Lost uint32
-	// Starved counts frames that had no snapshot to interpolate towards.
-	Starved uint32
 }
 
 // InputPacket is all that a client ever says.
@@ -58,7 +56,7 @@ type InputPacket struct {
 func (p *InputPacket) Append(b []byte) []byte {
 	b = le.AppendUint16(b, p.Ack)
 	b = le.AppendUint16(b, uint16(min(max(p.Held, 0), MaxHeld)/heldUnit))
-	for _, n := range [...]uint32{p.Report.Packets, p.Report.Lost, p.Report.Starved, p.Sequence} {
+	for _, n := range [...]uint32{p.Report.Packets, p.Report.Lost, p.Sequence} {
 		b = le.AppendUint32(b, n)
 	}
 	for _, in := range p.Inputs[:p.Count] {
@@ -81,8 +79,8 @@ func ParseInputPacket(b []byte) (InputPacket, bool) {
 	p := InputPacket{
 		Ack:      le.Uint16(b),
 		Held:     time.Duration(le.Uint16(b[2:])) * heldUnit,
-		Report:   Report{Packets: le.Uint32(b[4:]), Lost: le.Uint32(b[8:]), Starved: le.Uint32(b[12:])},
-		Sequence: le.Uint32(b[16:]),
+		Report:   Report{Packets: le.Uint32(b[4:]), Lost: le.Uint32(b[8:])},
+		Sequence: le.Uint32(b[12:]),
 		Count:    count,
 	}
 	for n := range count {

@@ -121,7 +121,7 @@ func TestTheLargestSnapshotFitsAPacketAndNoPartOfItDecodes(t *testing.T) {
 		t.Errorf("it has %d bytes", len(packet))
 	}
 	receiver := new(Receiver)
-	for size := range len(packet) {
+	for size := range packet {
 		if receiver.Read(packet[:size]) {
 			t.Fatalf("its first %d bytes decoded", size)
 		}
