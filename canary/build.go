@@ -50,6 +50,14 @@ func (b Build) Accepts(clientVersion string) bool {
 	return len(b.ClientVersions) == 0 || slices.Contains(b.ClientVersions, clientVersion)
 }
 
+// AcceptsAllOf reports whether every client that can play on the other build can play on this one.
+func (b Build) AcceptsAllOf(other Build) bool {
+	if len(other.ClientVersions) == 0 {
+		return len(b.ClientVersions) == 0
+	}
+	return !slices.ContainsFunc(other.ClientVersions, func(version string) bool { return !b.Accepts(version) })
+}
+
 // Builds is every build at one moment, newest first.
 type Builds []Build
 

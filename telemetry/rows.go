@@ -79,8 +79,9 @@ type NetworkRow struct {
 	Inputs         int `json:"inputs"`
 	InputsLate     int `json:"inputs_late"`
 	InputsRejected int `json:"inputs_rejected"`
-	Corrections    int `json:"corrections"`
 	BufferStarved  int `json:"buffer_starved"`
+	// Corrections is nil from a server whose clients do not report them.
+	Corrections *int `json:"corrections,omitzero"`
 }
 
 // The values of ShotRow.RewindOutcome.

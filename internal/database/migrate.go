@@ -15,7 +15,12 @@ import (
 // MigratePostgres applies the migrations that the database lacks. Replicas may
 // call it at once: they take turns under an advisory lock. It refuses a schema
 // newer than this binary knows.
-func MigratePostgres(ctx context.Context, url string) error {
+func MigratePostgres(ctx context.Context, url string) error { return onPostgres(ctx, url, upgrade) }
+
+// CheckPostgres refuses a schema that is not the one this binary works with.
+func CheckPostgres(ctx context.Context, url string) error { return onPostgres(ctx, url, check) }
+
+func onPostgres(ctx context.Context, url string, do func(context.Context, *goose.Provider) error) error {
 	config, err := postgresConfig(url)
 	if err != nil {
 		return err
@@ -34,10 +39,10 @@ func MigratePostgres(ctx context.Context, url string) error {
 		_, err = provider.Status(ctx)
 	}
 	if err == nil {
-		err = upgrade(ctx, provider)
+		err = do(ctx, provider)
 	}
 	if err != nil {
-		return fmt.Errorf("migrate PostgreSQL: %w", err)
+		return fmt.Errorf("PostgreSQL: %w", err)
 	}
 	return nil
 }
@@ -45,7 +50,12 @@ func MigratePostgres(ctx context.Context, url string) error {
 // MigrateClickHouse applies the migrations that the database lacks. Every step
 // is idempotent, so an interrupted run can be repeated. It refuses a schema
 // newer than this binary knows.
-func MigrateClickHouse(ctx context.Context, url string) error {
+func MigrateClickHouse(ctx context.Context, url string) error { return onClickHouse(ctx, url, upgrade) }
+
+// CheckClickHouse refuses a schema that is not the one this binary works with.
+func CheckClickHouse(ctx context.Context, url string) error { return onClickHouse(ctx, url, check) }
+
+func onClickHouse(ctx context.Context, url string, do func(context.Context, *goose.Provider) error) error {
 	options, err := clickHouseOptions(url)
 	if err != nil {
 		return err
@@ -61,22 +71,35 @@ func MigrateClickHouse(ctx context.Context, url string) error {
 		err = db.PingContext(ctx)
 	}
 	if err == nil {
-		err = upgrade(ctx, provider)
+		err = do(ctx, provider)
 	}
 	if err != nil {
-		return fmt.Errorf("migrate ClickHouse: %w", err)
+		return fmt.Errorf("ClickHouse: %w", err)
 	}
 	return nil
 }
 
+// versions refuses a schema newer than this binary knows.
+func versions(ctx context.Context, provider *goose.Provider) (current, known int64, err error) {
+	current, known, err = provider.GetVersions(ctx)
+	if err == nil && current > known {
+		err = fmt.Errorf("the schema is at version %d, but this tickwatch knows only up to %d: run a newer tickwatch", current, known)
+	}
+	return current, known, err
+}
+
 func upgrade(ctx context.Context, provider *goose.Provider) error {
-	current, known, err := provider.GetVersions(ctx)
-	if err != nil {
+	if _, _, err := versions(ctx, provider); err != nil {
 		return err
 	}
-	if current > known {
-		return fmt.Errorf("the schema is at version %d, but this tickwatch knows only up to %d: run a newer tickwatch", current, known)
+	_, err := provider.Up(ctx)
+	return err
+}
+
+func check(ctx context.Context, provider *goose.Provider) error {
+	current, known, err := versions(ctx, provider)
+	if err == nil && current < known {
+		err = fmt.Errorf("the schema is at version %d, and this tickwatch needs %d: run tickwatch migrate", current, known)
 	}
-	_, err = provider.Up(ctx)
 	return err
 }

@@ -42,6 +42,7 @@ CREATE TABLE IF NOT EXISTS frames (
     frame_hist Tuple(Array(Int16), Array(UInt64)) ALIAS (frame_histogram_buckets, frame_histogram_counts),
     lateness_hist Tuple(Array(Int16), Array(UInt64)) ALIAS (late_histogram_buckets, late_histogram_counts),
     longest_us Float32 ALIAS ifNull(max_us, 0),
+    largest_budget_us UInt32 ALIAS ifNull(budget_us, 0),
     overrun_base UInt64 ALIAS if(overruns IS NULL, 0, arraySum(frame_histogram_counts)),
     overrun_count UInt64 ALIAS ifNull(overruns, 0),
 
@@ -64,6 +65,7 @@ CREATE TABLE IF NOT EXISTS frames_10s (
     frame_hist SimpleAggregateFunction(sumMap, Tuple(Array(Int16), Array(UInt64))),
     lateness_hist SimpleAggregateFunction(sumMap, Tuple(Array(Int16), Array(UInt64))),
     longest_us SimpleAggregateFunction(max, Float32),
+    largest_budget_us SimpleAggregateFunction(max, UInt32),
     overrun_base SimpleAggregateFunction(sum, UInt64),
     overrun_count SimpleAggregateFunction(sum, UInt64),
     stored_at SimpleAggregateFunction(max, DateTime('UTC'))
@@ -92,6 +94,7 @@ SELECT
     sumMap(raw.frame_hist) AS frame_hist,
     sumMap(raw.lateness_hist) AS lateness_hist,
     max(raw.longest_us) AS longest_us,
+    max(raw.largest_budget_us) AS largest_budget_us,
     sum(raw.overrun_base) AS overrun_base,
     sum(raw.overrun_count) AS overrun_count,
     max(raw.stored_at) AS stored_at

@@ -3,7 +3,9 @@
 package api
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -55,6 +57,11 @@ func Routes(e *echo.Echo, config Config) {
 	settings := huma.DefaultConfig("Tickwatch", version.String())
 	settings.Info.Description = "Every write accepts an Idempotency-Key header. Errors are RFC 9457 problems. Clients must tolerate new fields and states."
 	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil // The docs page loads scripts from a CDN.
+	// Windows tools start a file with a byte order mark.
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(data []byte, v any) error {
+		return json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), v)
+	}}
+	settings.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	settings.Transformers = []huma.Transformer{asProblem}
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	settings.Security = []map[string][]string{{"token": {}}}

@@ -50,6 +50,7 @@ func (s *server) end() {
 func (l *Local) environment(region string, build canary.Build) []string {
 	settings, _ := json.Marshal(build.Settings) // It came from JSON.
 	env := []string{
+		"GOMAXPROCS=1", // A Go server's one loop is cheaper without idle threads spinning beside it.
 		"TICKWATCH_MANAGED=true",
 		"TICKWATCH_GAME_LISTEN=" + netip.AddrPortFrom(l.config.Host, 0).String(),
 		"TICKWATCH_BUILD=" + build.ID,

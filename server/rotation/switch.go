@@ -76,13 +76,18 @@ func Names(ctx context.Context, db pg.DB, kind Kind) ([]string, error) {
 	return pg.Column[string](ctx, db, `SELECT name FROM `+table+` ORDER BY name`)
 }
 
-func lockSwitch(ctx context.Context, tx pgx.Tx, kind Kind, name string) error {
-	known, err := Names(ctx, tx, kind)
-	if err != nil {
-		return err
-	}
-	if !slices.Contains(known, name) {
+// CheckName refuses a map, mode or region that does not exist, and lists those that do.
+func CheckName(ctx context.Context, db pg.DB, kind Kind, name string) error {
+	known, err := Names(ctx, db, kind)
+	if err == nil && !slices.Contains(known, name) {
 		return fault.New(fault.NotFound, "there is no %s %q; the %ss are %s", kind, name, kind, strings.Join(known, ", "))
+	}
+	return err
+}
+
+func lockSwitch(ctx context.Context, tx pgx.Tx, kind Kind, name string) error {
+	if err := CheckName(ctx, tx, kind, name); err != nil {
+		return err
 	}
 	return pg.Lock(ctx, tx, switchesLock)
 }

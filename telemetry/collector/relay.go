@@ -68,6 +68,10 @@ func (c *Collector) postResult(call echo.Context) error {
 	if err := checkResult(body); err != nil {
 		return err
 	}
+	// The control plane would see our token, not the sender's, and refuse it after we had said yes.
+	if signature == "" {
+		return fault.New(fault.Invalid, "a collector relays only results with a %s; send an unsigned one to the control plane", telemetry.SignatureHeader)
+	}
 	if err := c.relay.put(match, body, signature); err != nil {
 		return err
 	}

@@ -72,6 +72,8 @@ func frameMetrics() []definition {
 			"Work time that 99% of frames stay within."),
 		define("frame_time_max_ms", "Longest frame", "ms", "frames", highest("longest_us", "frame_count").usToMS(),
 			"Work time of the longest frame."),
+		define("frame_budget_ms", "Frame budget", "ms", "frames", highest("largest_budget_us", "overrun_base").usToMS(),
+			"The budget of those frames, or the largest where they differ."),
 		define("frame_overrun_ratio", "Frame overruns", "ratio", "frames", ratio("overrun"),
 			"Share of frames that took longer than their budget."),
 		define("frame_lateness_p99_ms", "Frame lateness p99", "ms", "frames", quantile("lateness_hist", 0.99).usToMS(),

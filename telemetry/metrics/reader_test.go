@@ -86,7 +86,7 @@ func TestEveryMetricLeavesOutWhatIsUnknown(t *testing.T) {
 		Samples uint64
 	}
 	want := map[string]reading{
-		"frame_time_p50_ms": {1, 5}, "frame_time_p99_ms": {8, 5}, "frame_time_max_ms": {8, 5},
+		"frame_time_p50_ms": {1, 5}, "frame_time_p99_ms": {8, 5}, "frame_time_max_ms": {8, 5}, "frame_budget_ms": {2.5, 4},
 		"frame_overrun_ratio": {0.25, 4}, "frame_lateness_p99_ms": {0.2, 2},
 		"loss_ratio": {0.04, 400}, "loss_up_ratio": {0.1, 100}, "loss_down_ratio": {0.02, 300},
 		"rtt_p50_ms": {40, 2}, "rtt_p95_ms": {200, 2}, "jitter_ms": {3.1, 1},

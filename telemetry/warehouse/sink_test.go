@@ -65,7 +65,7 @@ func TestEveryFieldOfEveryRowReachesItsColumn(t *testing.T) {
 	send(t, sink, telemetry.Network, "", telemetry.NetworkRow{
 		Origin: origin, Player: "p", Platform: "pc", InputDevice: "pad", ClientVersion: "1.2", IP: netip.MustParseAddr("127.9.0.1"), ASN: 1,
 		UpPackets: 20, UpLost: 1, DownPackets: 21, DownLost: 2, RTTMS: 3.5, JitterMS: 4.5, Shots: 22, ShotsClamped: 5,
-		ShotsImplausible: 6, ShotsNoHistory: 7, Inputs: 23, InputsLate: 8, InputsRejected: 9, Corrections: 10, BufferStarved: 11,
+		ShotsImplausible: 6, ShotsNoHistory: 7, Inputs: 23, InputsLate: 8, InputsRejected: 9, Corrections: new(10), BufferStarved: 11,
 	})
 	send(t, sink, telemetry.Shots, "", telemetry.ShotRow{
 		Origin: origin, Player: "p", Platform: "pc", InputDevice: "pad", ClientVersion: "1.2", Band: "gold", Weapon: "rifle", Tick: 1, TickRate: 2,

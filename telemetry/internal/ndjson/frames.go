@@ -83,6 +83,9 @@ func (r *rowReader) summariseFrames() func() error {
 	longest, overruns := r.cell("max_us"), r.cell("overruns")
 	return func() error {
 		budgetUS := cmp.Or(float64(budget.Int), defaultBudgetUS(tickRate.Int))
+		if budgetUS > 0 {
+			budget.Known, budget.Int = true, int64(budgetUS)
+		}
 		for _, frame := range r.frames {
 			longest.Known, overruns.Known = true, budgetUS > 0
 			longest.Float = max(longest.Float, float32(frame.us))

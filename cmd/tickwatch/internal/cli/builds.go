@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/internal/page"
+)
+
+// haltTarget names a build, and perhaps one of its maps.
+type haltTarget struct {
+	Build string `arg:"" help:"The build's id."`
+	Map   string `help:"Only this map."`
+}
+
+func (t haltTarget) String() string {
+	if t.Map == "" {
+		return t.Build
+	}
+	return t.Build + " on " + t.Map
+}
+
+type haltCommand struct {
+	haltTarget
+	remote
+	Reason string `short:"r" help:"Why; it goes into the audit log."`
+	DryRun bool   `help:"Only say what would happen."`
+}
+
+func (c haltCommand) Run(r run) error {
+	if c.Reason == "" && !c.DryRun {
+		return usagef("missing flags: --reason=STRING")
+	}
+	body := fields{"map": c.Map, "reason": c.Reason, "dry_run": c.DryRun}
+	return show(r, c.remote, http.MethodPost, path("/v1/builds/{}/halt", c.Build), body, func(answer struct {
+		receipt
+		Effect canary.HaltEffect
+	}) {
+		if !c.DryRun {
+			if answer.report(r, "Halted "+c.String()); answer.AuditID == 0 {
+				return
+			}
+		}
+		effects, warnings := answer.Effect.Sentences()
+		r.say("%s", strings.Join(append(effects, warnings...), "\n"))
+	})
+}
+
+type resumeCommand struct {
+	haltTarget
+	reasoned
+}
+
+func (c resumeCommand) Run(r run) error {
+	return c.act(r, path("/v1/builds/{}/resume", c.Build), fields{"map": c.Map}, "Resumed "+c.String())
+}
+
+type buildCommands struct {
+	List     buildListCommand     `cmd:"" help:"List builds with their shares and halts."`
+	Register buildRegisterCommand `cmd:"" help:"Add a build. It gets no matches until it has a share, unless it is the first."`
+	Share    buildShareCommand    `cmd:"" help:"Give a build a share of new matches, taken from the baseline."`
+	Baseline buildBaselineCommand `cmd:"" help:"Make a build the one that takes what the others leave."`
+}
+
+type buildListCommand struct{ remote }
+
+func (c buildListCommand) Run(r run) error {
+	return show(r, c.remote, http.MethodGet, "/v1/builds", nil, func(builds page.Of[canary.Build]) {
+		table(r, "BUILD\tSHARE\tHALTED ON", builds.Items, func(b canary.Build) string {
+			share := fmt.Sprintf("%.4g%%", 100*b.Share)
+			if b.Baseline {
+				share += " (baseline)"
+			}
+			var maps []string
+			for _, halt := range b.Halts {
+				maps = append(maps, halt.Map)
+			}
+			if b.HaltedOn("") {
+				maps = []string{"every map"}
+			}
+			return b.ID + "\t" + share + "\t" + strings.Join(maps, ", ")
+		})
+	})
+}
+
+type buildRegisterCommand struct {
+	ID string `arg:"" help:"The build's id."`
+	reasoned
+	Binary         string   `help:"Its file name in the local fleet's builds directory."`
+	Settings       string   `default:"{}" placeholder:"JSON" help:"Handed to its game servers."`
+	ClientVersions []string `help:"The client versions it accepts (any)."`
+}
+
+func (c buildRegisterCommand) Run(r run) error {
+	var settings map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(c.Settings), &settings); err != nil || settings == nil {
+		return usagef(`--settings must be a JSON object, such as {"rewind_cap_ms": 120}`)
+	}
+	body := fields{"id": c.ID, "binary": c.Binary, "settings": settings, "client_versions": c.ClientVersions}
+	return c.act(r, "/v1/builds", body, "Registered "+c.ID)
+}
+
+type buildShareCommand struct {
+	Build string `arg:"" help:"The build's id."`
+	Share string `arg:"" help:"Such as 25% or 0.25."`
+	reasoned
+}
+
+func (c buildShareCommand) Run(r run) error {
+	number, percent := strings.CutSuffix(c.Share, "%")
+	share, err := strconv.ParseFloat(number, 64)
+	if percent {
+		share /= 100
+	}
+	if err != nil || !(share >= 0 && share <= 1) {
+		return usagef("the share %q must be from 0%% to 100%%, or from 0 to 1", c.Share)
+	}
+	return c.act(r, path("/v1/builds/{}/share", c.Build), fields{"share": share}, fmt.Sprintf("%s now gets %.4g%% of new matches", c.Build, 100*share))
+}
+
+type buildBaselineCommand struct {
+	Build string `arg:"" help:"The build's id."`
+	reasoned
+}
+
+func (c buildBaselineCommand) Run(r run) error {
+	return c.act(r, path("/v1/builds/{}/baseline", c.Build), fields{}, c.Build+" is now the baseline")
+}

@@ -1,0 +1,124 @@
+// Package cli is the command line: flags in, results on standard output,
+// progress and logs on standard error.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/tickwatch/tickwatch/internal/embedded"
+	"github.com/tickwatch/tickwatch/internal/version"
+)
+
+// The exit codes.
+const (
+	exitOK = iota
+	exitFailure
+	exitUsage
+)
+
+const defaultListen = "127.0.0.1:7420"
+
+// Streams are a process's standard streams.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+type commands struct {
+	Dev     devCommand     `cmd:"" group:"Run" help:"Run everything on this machine: databases, console, game servers and bots."`
+	Serve   serveCommand   `cmd:"" group:"Run" help:"Run the control plane: API, console and matchmaker."`
+	Collect collectCommand `cmd:"" group:"Run" help:"Run a node's collector of telemetry and results."`
+	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the databases' schemas up to date."`
+	Gamesrv gamesrvCommand `cmd:"" group:"Run" help:"Play one match between bots, and print what it measured."`
+
+	Halt     haltCommand      `cmd:"" group:"Operate" help:"Stop new matches going to a build, wholly or on one map."`
+	Resume   resumeCommand    `cmd:"" group:"Operate" help:"Lift a halt."`
+	Void     voidCommand      `cmd:"" group:"Operate" help:"Make a match not count, ending it if it runs."`
+	Restore  restoreCommand   `cmd:"" group:"Operate" help:"Undo a void."`
+	Build    buildCommands    `cmd:"" group:"Operate" help:"List and register builds, and set their shares."`
+	Switch   switchCommands   `cmd:"" group:"Operate" help:"Switch a map, mode or region off for a while."`
+	Schedule scheduleCommands `cmd:"" group:"Operate" help:"Read and change expansion schedules."`
+
+	User  userCommands  `cmd:"" group:"Access" help:"Manage people's accounts."`
+	Token tokenCommands `cmd:"" group:"Access" help:"Manage machines' tokens."`
+
+	LogLevel slog.Level       `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
+	Version  kong.VersionFlag `env:"-" help:"Print the version."`
+}
+
+// run is what every command is given.
+type run struct {
+	context.Context
+	Streams
+	log *slog.Logger
+}
+
+// usageError is a mistake in the command line that only the command can see.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Run carries out a command line and returns the exit code.
+func Run(ctx context.Context, args []string, streams Streams) int {
+	var cli commands
+	answered := false // by --help or --version
+	parser := kong.Must(&cli, kong.Name("tickwatch"),
+		kong.Description("Observability and live-ops for a multiplayer game fleet. Start with: tickwatch dev"),
+		kong.DefaultEnvars("TICKWATCH"), kong.Writers(streams.Stdout, streams.Stderr), kong.Exit(func(int) { answered = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Vars{"version": "tickwatch " + version.String(), "listen": defaultListen},
+	)
+	if len(args) == 0 {
+		parser.Stdout = streams.Stderr
+		_, _ = parser.Parse([]string{"--help"})
+		return exitUsage
+	}
+	command, err := parser.Parse(args)
+	if answered {
+		return exitOK
+	}
+	if err != nil {
+		err = usageError{err}
+	} else {
+		log := slog.New(slog.NewTextHandler(streams.Stderr, &slog.HandlerOptions{Level: cli.LogLevel}))
+		err = command.Run(run{ctx, streams, log})
+	}
+	if err == nil {
+		return exitOK
+	}
+	if _, wrong := errors.AsType[usageError](err); wrong {
+		_, _ = fmt.Fprintf(streams.Stderr, "tickwatch: %v\nAdd --help to see the usage.\n", err)
+		return exitUsage
+	}
+	_, _ = fmt.Fprintf(streams.Stderr, "tickwatch: %v\n", err)
+	return exitFailure
+}
+
+// say prints a line of the result. A closed pipe is the reader's choice.
+func (r run) say(format string, args ...any) { _, _ = fmt.Fprintf(r.Stdout, format+"\n", args...) }
+
+// note prints a line that is not part of the result.
+func (r run) note(format string, args ...any) { _, _ = fmt.Fprintf(r.Stderr, format+"\n", args...) }
+
+func (r run) printJSON(value any) error {
+	encoder := json.NewEncoder(r.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// dataDir returns the given data directory, or the user's, as an absolute path.
+func dataDir(given string) (string, error) {
+	if given == "" {
+		return embedded.DefaultDataDir()
+	}
+	return filepath.Abs(given)
+}

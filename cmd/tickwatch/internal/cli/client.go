@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/tickwatch/tickwatch/cmd/tickwatch/internal/stack"
+	"github.com/tickwatch/tickwatch/internal/fault"
+)
+
+const requestTimeout = time.Minute
+
+// remote is the flags of a command that calls the API.
+type remote struct {
+	URL   string `group:"Connection" help:"The control plane (the running tickwatch dev)."`
+	Token string `group:"Connection" help:"An API token."`
+	Data  string `group:"Connection" placeholder:"DIR" help:"Without --url: the data directory of the tickwatch dev to call."`
+	JSON  bool   `help:"Print the API's answer."`
+	// postgres, without a token, has the command run the API's handlers itself.
+	postgres string
+}
+
+// reasoned is the flags of an operator's action.
+type reasoned struct {
+	remote
+	Reason string `short:"r" required:"" help:"Why; it goes into the audit log."`
+}
+
+// fields is a request's body.
+type fields map[string]any
+
+// path fills a route with ids, which may hold any character.
+func path(route string, ids ...string) string {
+	for _, id := range ids {
+		route = strings.Replace(route, "{}", url.PathEscape(id), 1)
+	}
+	return route
+}
+
+// locate falls back on the running "dev", but never sends a given token there, or its token elsewhere.
+func (c remote) locate() (base, token string, err error) {
+	if c.URL != "" && c.Token != "" {
+		return strings.TrimRight(c.URL, "/"), c.Token, nil
+	}
+	if c.URL != "" || c.Token != "" {
+		return "", "", usagef("give both --url and --token (TICKWATCH_URL, TICKWATCH_TOKEN), or neither to call the running tickwatch dev")
+	}
+	dir, err := dataDir(c.Data)
+	if err != nil {
+		return "", "", err
+	}
+	env, err := stack.ReadEnv(dir)
+	if err != nil {
+		return "", "", fmt.Errorf("no tickwatch dev is running in %s; start one, or give --url and --token", dir)
+	}
+	return env.URL, env.Token, nil
+}
+
+// fetch makes one request and returns the answer's body.
+func (c remote) fetch(r run, method, path string, body any) (json.RawMessage, error) {
+	base, token, err := c.locate()
+	if c.postgres != "" && c.Token == "" {
+		var stop func()
+		if base, token, stop, err = stack.PrivateAPI(r, c.postgres, r.log); err == nil {
+			defer stop()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	var payload []byte
+	if body != nil {
+		if payload, err = json.Marshal(body); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(r, requestTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(payload))
+	if err != nil || request.URL.Host == "" {
+		return nil, usagef("--url %q must look like https://tickwatch.example.com", base)
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("the control plane at %s did not answer: %w", base, errors.Unwrap(err))
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, fault.FromResponse(response)
+	}
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && !json.Valid(answer) {
+		err = fmt.Errorf("%s did not answer with JSON; is it a Tickwatch control plane?", base)
+	}
+	return answer, err
+}
+
+// ask makes one request and decodes the answer.
+func ask[T any](r run, c remote, method, path string, body any) (answer T, err error) {
+	raw, err := c.fetch(r, method, path, body)
+	if err != nil {
+		return answer, err
+	}
+	return answer, json.Unmarshal(raw, &answer)
+}
+
+// show makes one request, and prints the answer through describe or, with --json, as it is.
+func show[T any](r run, c remote, method, path string, body any, describe func(T)) error {
+	raw, err := c.fetch(r, method, path, body)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return r.printJSON(raw)
+	}
+	var answer T
+	if err := json.Unmarshal(raw, &answer); err != nil {
+		return err
+	}
+	describe(answer)
+	return nil
+}
+
+// receipt is the part of an action's answer that says whether it changed anything.
+type receipt struct {
+	AuditID int64 `json:"audit_id"`
+}
+
+func (a receipt) report(r run, done string) {
+	if a.AuditID == 0 {
+		r.say("Nothing to change: it was already so.")
+	} else {
+		r.say("%s (audit entry %d).", done, a.AuditID)
+	}
+}
+
+// act posts an action with its reason, and says that it is done.
+func (c reasoned) act(r run, path string, body fields, done string) error {
+	body["reason"] = c.Reason
+	return show(r, c.remote, http.MethodPost, path, body, func(a receipt) { a.report(r, done) })
+}
+
+// table prints items under a header, with tabs between the cells of both.
+func table[T any](r run, header string, items []T, row func(T) string) {
+	w := tabwriter.NewWriter(r.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(w, header)
+	for _, item := range items {
+		_, _ = fmt.Fprintln(w, row(item))
+	}
+	_ = w.Flush()
+}

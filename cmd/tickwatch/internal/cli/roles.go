@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tickwatch/tickwatch/cmd/tickwatch/internal/stack"
+	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/server/fleet"
+	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/collector"
+)
+
+type devCommand struct {
+	Data          string        `placeholder:"DIR" help:"Where to keep the data (the user's data directory)."`
+	Listen        string        `default:"${listen}" help:"Address of the console and API. Port 0 picks a free one."`
+	Empty         bool          `help:"Start no game servers or bots."`
+	Matches       int           `default:"6" help:"Matches to keep in play."`
+	MatchDuration time.Duration `default:"30s" help:"Length of a match."`
+	Postgres      string        `placeholder:"URL" help:"Use this PostgreSQL, not a private one."`
+	ClickHouse    string        `name:"clickhouse" placeholder:"URL" help:"Use this ClickHouse, not the embedded one."`
+}
+
+func (c devCommand) Run(r run) error {
+	if c.Matches < 1 || c.Matches > 100 || c.MatchDuration < 5*time.Second || c.MatchDuration > time.Hour {
+		return usagef("--matches must be from 1 to 100, and --match-duration from 5s to 1h")
+	}
+	dir, err := dataDir(c.Data)
+	if err != nil {
+		return err
+	}
+	err = stack.Dev(r, stack.DevConfig{
+		DataDir: dir, Listen: c.Listen, PostgresURL: c.Postgres, ClickHouseURL: c.ClickHouse,
+		Empty: c.Empty, Matches: c.Matches, MatchDuration: c.MatchDuration, Progress: r.Stderr, Log: r.log,
+		Ready: func(env stack.Env, signInURL string) {
+			r.say("\nTickwatch is running. Ctrl-C stops it; its data stays in %s.\n", dir)
+			r.say("  Sign in    %s\n  API        %s/openapi.json\n  Collector  %s", signInURL, env.URL, env.Collector)
+			r.say("  Scripts    export $(cat '%s')\n", filepath.Join(dir, "env"))
+		},
+	})
+	if r.Err() != nil && err != nil {
+		r.log.Debug("interrupted", "error", err)
+		return nil
+	}
+	return err
+}
+
+type serveCommand struct {
+	Listen       string         `default:"${listen}" help:"Address of the console and API."`
+	Postgres     string         `required:"" placeholder:"URL" help:"PostgreSQL, which holds decisions."`
+	ClickHouse   string         `name:"clickhouse" required:"" placeholder:"URL" help:"ClickHouse, which holds measurements."`
+	Environment  string         `default:"production" help:"Named on every page."`
+	Collector    string         `placeholder:"URL" help:"The collector that local game servers send to, and that empty pages name."`
+	TrustedProxy []netip.Prefix `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
+
+	BuildsDir   string     `group:"Local fleet" type:"existingdir" placeholder:"DIR" help:"Run game servers on this machine, from the binaries in this directory."`
+	Data        string     `group:"Local fleet" placeholder:"DIR" help:"Where results wait to be applied (serve/ in the user's data directory)."`
+	Node        string     `group:"Local fleet" help:"This machine's name (its host name)."`
+	Regions     []string   `group:"Local fleet" default:"local" help:"The regions that it hosts."`
+	GameHost    netip.Addr `group:"Local fleet" default:"127.0.0.1" help:"The address that players reach game servers at."`
+	ReadyBuffer int        `group:"Local fleet" default:"2" help:"Ready servers for each region and build."`
+	MaxServers  int        `group:"Local fleet" default:"64" help:"The most game servers at once."`
+}
+
+func (c serveCommand) Run(r run) (err error) {
+	config := stack.ServeConfig{
+		Listen: c.Listen, PostgresURL: c.Postgres, ClickHouseURL: c.ClickHouse, Environment: c.Environment,
+		CollectorURL: c.Collector, TrustedProxies: c.TrustedProxy, Progress: r.Stderr, Log: r.log,
+	}
+	if c.BuildsDir == "" {
+		return stack.Serve(r, config)
+	}
+	if c.Collector == "" {
+		return usagef("--builds-dir needs --collector, for the game servers' telemetry")
+	}
+	if c.Node == "" {
+		if c.Node, err = os.Hostname(); err != nil {
+			return err
+		}
+	}
+	if config.DataDir, err = roleDir(c.Data, "serve"); err != nil {
+		return err
+	}
+	config.Fleet = &fleet.Config{
+		BuildsDir: c.BuildsDir, Node: c.Node, Regions: c.Regions, Host: c.GameHost,
+		ReadyBuffer: c.ReadyBuffer, MaxServers: c.MaxServers, Window: 10 * time.Second,
+	}
+	return stack.Serve(r, config)
+}
+
+// roleDir keeps a role's default directory apart from that of "dev".
+func roleDir(given, role string) (string, error) {
+	dir, err := dataDir(given)
+	if given == "" {
+		dir = filepath.Join(dir, role)
+	}
+	return dir, err
+}
+
+type collectCommand struct {
+	Listen     string   `default:"127.0.0.1:7421" help:"Address that game servers post to."`
+	ClickHouse string   `name:"clickhouse" required:"" placeholder:"URL" help:"Where the rows go."`
+	URL        string   `required:"" help:"The control plane, which checks tokens and takes results."`
+	Token      string   `required:"" help:"A token of scope gameserver or node, to forward results with."`
+	Spool      string   `placeholder:"DIR" help:"Where rows and results wait (collect/ in the user's data directory)."`
+	SpoolMiB   int64    `name:"spool-mib" default:"4096" help:"The most that the spool may hold."`
+	ASN        []string `name:"asn" placeholder:"CIDR=ASN" help:"Give a range of addresses an ASN."`
+}
+
+func (c collectCommand) Run(r run) (err error) {
+	config := collector.Config{SpoolBytes: c.SpoolMiB << 20, ControlPlaneURL: c.URL, Token: c.Token, Log: r.log}
+	for _, override := range c.ASN {
+		cidr, number, _ := strings.Cut(override, "=")
+		prefix, prefixErr := netip.ParsePrefix(cidr)
+		asn, asnErr := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(number), "AS"), 10, 32)
+		if prefixErr != nil || asnErr != nil {
+			return usagef("--asn %q must look like 192.0.2.0/24=64500", override)
+		}
+		config.ASN = append(config.ASN, telemetry.ASNRange{Prefix: prefix, ASN: uint32(asn)})
+	}
+	if config.SpoolDir, err = roleDir(c.Spool, "collect"); err != nil {
+		return err
+	}
+	return stack.Collect(r, c.Listen, c.ClickHouse, config)
+}
+
+type migrateCommand struct {
+	Postgres   string `placeholder:"URL" help:"The PostgreSQL to migrate."`
+	ClickHouse string `name:"clickhouse" placeholder:"URL" help:"The ClickHouse to migrate."`
+}
+
+func (c migrateCommand) Run(r run) error {
+	if c.Postgres == "" && c.ClickHouse == "" {
+		return usagef("give --postgres, --clickhouse or both")
+	}
+	if c.Postgres != "" {
+		if err := database.MigratePostgres(r, c.Postgres); err != nil {
+			return err
+		}
+		r.say("PostgreSQL is up to date.")
+	}
+	if c.ClickHouse != "" {
+		if err := database.MigrateClickHouse(r, c.ClickHouse); err != nil {
+			return err
+		}
+		r.say("ClickHouse is up to date.")
+	}
+	return nil
+}

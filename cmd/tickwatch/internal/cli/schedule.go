@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/server/schedule"
+)
+
+const maxScheduleBytes = 1 << 20
+
+type scheduleCommands struct {
+	Show    scheduleShowCommand    `cmd:"" help:"Print the schedule in force, as a file to edit and apply."`
+	Apply   scheduleApplyCommand   `cmd:"" help:"Put a file's schedule in force."`
+	History scheduleHistoryCommand `cmd:"" help:"List the versions."`
+	Revert  scheduleRevertCommand  `cmd:"" help:"Put an earlier version back in force."`
+}
+
+type scheduleShowCommand struct {
+	Mode string `arg:"" help:"The mode."`
+	remote
+}
+
+func (c scheduleShowCommand) Run(r run) error {
+	current, err := ask[schedule.Revision](r, c.remote, http.MethodGet, path("/v1/schedules/{}", c.Mode), nil)
+	if err != nil {
+		return err
+	}
+	return r.printJSON(current)
+}
+
+type scheduleHistoryCommand scheduleShowCommand
+
+func (c scheduleHistoryCommand) Run(r run) error {
+	return show(r, c.remote, http.MethodGet, path("/v1/schedules/{}/versions", c.Mode), nil, func(history page.Of[schedule.Revision]) {
+		table(r, "VERSION\tWHEN\tWHO\tWHY", history.Items, func(v schedule.Revision) string {
+			if v.Time.IsZero() {
+				return "1\t\t\tthe default"
+			}
+			return fmt.Sprintf("%d\t%s\t%s\t%s", v.Version, v.Time.Format(time.RFC3339), v.Actor, strings.Join(strings.Fields(v.Reason), " "))
+		})
+	})
+}
+
+type scheduleApplyCommand struct {
+	Mode string `arg:"" help:"The mode."`
+	File string `arg:"" help:"A JSON schedule, or - for standard input. If it has a version, that must still be in force."`
+	reasoned
+}
+
+func (c scheduleApplyCommand) Run(r run) error {
+	body, err := readSchedule(r, c.File)
+	if err != nil {
+		return err
+	}
+	route := path("/v1/schedules/{}", c.Mode)
+	// A file from another mode has that mode's version, which means nothing here.
+	if mode, named := body["mode"]; body["version"] == nil || (named && mode != c.Mode) {
+		current, err := ask[schedule.Revision](r, c.remote, http.MethodGet, route, nil)
+		if err != nil {
+			return err
+		}
+		body["version"] = current.Version
+	}
+	body["reason"] = c.Reason
+	return show(r, c.remote, http.MethodPut, route, body, func(answer struct {
+		receipt
+		Version int
+	}) {
+		answer.report(r, fmt.Sprintf("Version %d of the %s schedule is in force", answer.Version, c.Mode))
+	})
+}
+
+// readSchedule reads JSON as editors and shells save it, and leaves its checking to the API.
+func readSchedule(r run, name string) (fields, error) {
+	source := r.Stdin
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		source = file
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxScheduleBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxScheduleBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d bytes", name, maxScheduleBytes)
+	}
+	var body fields
+	err = json.Unmarshal(text, &body)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("%s is not JSON at line %d: %w", name, 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+	}
+	if err != nil || len(body) == 0 {
+		return nil, fmt.Errorf("%s must hold one JSON object with the schedule's ladders, as tickwatch schedule show prints", name)
+	}
+	return body, nil
+}
+
+type scheduleRevertCommand struct {
+	Mode string `arg:"" help:"The mode."`
+	To   int    `arg:"" name:"version" help:"The version to go back to."`
+	reasoned
+}
+
+func (c scheduleRevertCommand) Run(r run) error {
+	current, err := ask[schedule.Revision](r, c.remote, http.MethodGet, path("/v1/schedules/{}", c.Mode), nil)
+	if err != nil {
+		return err
+	}
+	return c.act(r, path("/v1/schedules/{}/revert", c.Mode), fields{"version": current.Version, "to": c.To},
+		fmt.Sprintf("Version %d of the %s schedule is back in force, as version %d", c.To, c.Mode, current.Version+1))
+}

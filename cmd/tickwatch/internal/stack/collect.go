@@ -1,0 +1,56 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/telemetry/collector"
+)
+
+// Collect runs a collector until ctx ends.
+func Collect(ctx context.Context, listen, clickhouseURL string, config collector.Config) (err error) {
+	listener, err := web.Listen(ctx, listen)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	if config.ClickHouse, err = database.OpenClickHouse(clickhouseURL); err != nil {
+		return err
+	}
+	defer func() { _ = config.ClickHouse.Close() }()
+	run, err := newCollector(listener, config)
+	if err != nil {
+		return err
+	}
+	config.Log.Info("collecting", "url", web.URL(listener))
+	return run(ctx)
+}
+
+// newCollector opens the spool, and returns what runs the collector and then closes it.
+func newCollector(listener net.Listener, config collector.Config) (run func(context.Context) error, err error) {
+	registry := web.NewRegistry("collect")
+	config.Registerer = registry
+	service, err := collector.New(config)
+	if err != nil {
+		return nil, err
+	}
+	router := web.New(web.Config{Registry: registry, Ready: service.Ready, Log: config.Log})
+	service.Routes(router)
+	return func(ctx context.Context) error {
+		group, running := errgroup.WithContext(ctx)
+		group.Go(func() error { return web.Serve(running, listener, router) })
+		group.Go(func() error { return service.Run(running) })
+		err := group.Wait()
+		flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+		defer cancel()
+		if err := service.Drain(flush); err != nil {
+			config.Log.Warn("some telemetry stays in the spool until the next start", "error", err)
+		}
+		return errors.Join(err, service.Close())
+	}, nil
+}

@@ -1,0 +1,124 @@
+// Package stack wires the parts into the roles: the control plane, the
+// collector, and "dev", which is both with their databases and bots.
+package stack
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tickwatch/tickwatch/console"
+	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server"
+	"github.com/tickwatch/tickwatch/server/api"
+	"github.com/tickwatch/tickwatch/server/fleet"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+	"github.com/tickwatch/tickwatch/telemetry/warehouse"
+)
+
+// flushTimeout bounds each last delivery at shutdown. What is left stays on disk.
+const flushTimeout = 3 * time.Second
+
+// databases is an open pair of databases.
+type databases struct {
+	postgres   *pgxpool.Pool
+	clickhouse driver.Conn
+}
+
+func openDatabases(ctx context.Context, postgresURL, clickhouseURL string) (databases, error) {
+	clickhouse, err := database.OpenClickHouse(clickhouseURL)
+	if err != nil {
+		return databases{}, err
+	}
+	postgres, err := database.OpenPostgres(ctx, postgresURL)
+	if err != nil {
+		return databases{}, errors.Join(err, clickhouse.Close())
+	}
+	return databases{postgres, clickhouse}, nil
+}
+
+func (d databases) close() {
+	d.postgres.Close()
+	_ = d.clickhouse.Close() // Nothing is buffered in it.
+}
+
+// planeConfig describes a control plane.
+type planeConfig struct {
+	databases
+	// fleet is nil where someone else runs the game servers.
+	fleet          *fleet.Config
+	console        console.Config
+	trustedProxies []netip.Prefix
+	progress       io.Writer
+	log            *slog.Logger
+}
+
+// plane is the API, the console and the controllers.
+type plane struct {
+	router      *echo.Echo
+	registry    *prometheus.Registry
+	fleet       *fleet.Local
+	controllers []server.Controller
+	log         *slog.Logger
+}
+
+func newPlane(ctx context.Context, config planeConfig) (p *plane, err error) {
+	p = &plane{registry: web.NewRegistry("serve"), log: config.log}
+	if local := config.fleet; local != nil {
+		local.DB, local.Registerer, local.Log = config.postgres, p.registry, config.log
+		if p.fleet, err = fleet.NewLocal(*local); err != nil {
+			return nil, err
+		}
+	}
+	p.controllers = server.Controllers(server.Config{
+		DB: config.postgres, Fleet: p.fleet, Warehouse: warehouse.NewSink(config.clickhouse, warehouse.Config{}),
+		Seed: rand.Uint64(), Registerer: p.registry, Log: config.log,
+	})
+	// Ready means PostgreSQL alone: halting must work while ClickHouse is down.
+	p.router = web.New(web.Config{Registry: p.registry, Ready: config.postgres.Ping, TrustedProxies: config.trustedProxies, Log: config.log})
+	reader := metrics.NewReader(config.clickhouse)
+	api.Routes(p.router, api.Config{DB: config.postgres, Metrics: reader, Clock: now, Log: config.log})
+	pages := config.console
+	pages.DB, pages.Metrics, pages.Clock, pages.Progress, pages.Log = config.postgres, reader, now, config.progress, config.log
+	return p, console.Routes(ctx, p.router, pages)
+}
+
+// now is the wall clock at the precision that PostgreSQL keeps.
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+// run serves until ctx ends. The API stops last, after beforeStop, because the
+// fleet's last results and the collector's token checks go through it.
+func (p *plane) run(ctx context.Context, listener net.Listener, beforeStop func(context.Context)) error {
+	ctx, stopControllers := context.WithCancel(ctx)
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	served := make(chan error, 1)
+	go func() {
+		served <- web.Serve(serving, listener, p.router)
+		stopControllers()
+	}()
+	server.Run(ctx, p.controllers, p.registry, p.log)
+	if p.fleet != nil {
+		p.fleet.Close()
+	}
+	flush, cancel := context.WithTimeout(serving, flushTimeout)
+	defer cancel()
+	if p.fleet != nil {
+		if err := errors.Join(p.fleet.ForwardResults(flush), p.fleet.Beat(flush, now())); err != nil {
+			p.log.Warn("some results stay on disk until the next start", "error", err)
+		}
+	}
+	beforeStop(flush)
+	stopServing()
+	return <-served
+}

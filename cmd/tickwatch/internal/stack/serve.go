@@ -1,0 +1,67 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"path/filepath"
+
+	"github.com/tickwatch/tickwatch/console"
+	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/internal/embedded"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/fleet"
+)
+
+// ServeConfig describes a production control plane.
+type ServeConfig struct {
+	Listen, PostgresURL, ClickHouseURL string
+	Environment                        string
+	CollectorURL                       string
+	TrustedProxies                     []netip.Prefix
+	// Fleet, if set, runs game servers on this machine, keeping its files in DataDir.
+	Fleet    *fleet.Config
+	DataDir  string
+	Progress io.Writer
+	Log      *slog.Logger
+}
+
+// Serve runs the control plane until ctx ends.
+func Serve(ctx context.Context, config ServeConfig) error {
+	listener, err := web.Listen(ctx, config.Listen)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	if err := database.CheckPostgres(ctx, config.PostgresURL); err != nil {
+		return err
+	}
+	dbs, err := openDatabases(ctx, config.PostgresURL, config.ClickHouseURL)
+	if err != nil {
+		return err
+	}
+	defer dbs.close()
+	if local := config.Fleet; local != nil {
+		release, err := embedded.LockDir(config.DataDir)
+		if err != nil {
+			return err
+		}
+		defer release()
+		if local.Token, err = keptToken(ctx, dbs.postgres, config.DataDir, "fleet-"+local.Node, actor.GameServer); err != nil {
+			return fmt.Errorf("make the fleet's token: %w", err)
+		}
+		local.ResultsDir, local.ControlPlaneURL, local.TelemetryURL = filepath.Join(config.DataDir, "results"), web.URL(listener), config.CollectorURL
+	}
+	plane, err := newPlane(ctx, planeConfig{
+		databases: dbs, fleet: config.Fleet, trustedProxies: config.TrustedProxies, progress: config.Progress, log: config.Log,
+		console: console.Config{Environment: config.Environment, CollectorURL: config.CollectorURL},
+	})
+	if err != nil {
+		return err
+	}
+	config.Log.Info("serving", "url", web.URL(listener), "environment", config.Environment)
+	return plane.run(ctx, listener, func(context.Context) {})
+}

@@ -1,0 +1,119 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/audit"
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/auth"
+)
+
+// action prepares an operation from its inputs: it says what would happen, and
+// returns what does it. It reads PostgreSQL only, so it works while ClickHouse is down.
+type action func(v *visit, in url.Values) (plan, error)
+
+// plan is an operation, ready to be confirmed.
+type plan struct {
+	title string
+	// target is the audit target, where a repeat finds the entry of the first time.
+	target string
+	form   ui.Form
+	// command is the same operation on the command line, without the reason.
+	command []string
+	apply   func(audit.Intent) (audit.ID, error)
+}
+
+func actions(withSandbox bool) map[string]action {
+	all := map[string]action{
+		"halt": planHalt, "resume": planResume, "share": planShare, "baseline": planBaseline, "register": planRegister,
+		"void": planVoid, "restore": planRestore,
+		"schedule": planSchedule, "revert": planRevert, "switch-off": planSwitchOff, "switch-on": planSwitchOn,
+	}
+	if withSandbox {
+		all["ship"], all["degrade"] = planShip, planDegrade
+	}
+	return all
+}
+
+func (v *visit) plan(name string, in url.Values) (plan, error) {
+	prepare, known := v.actions[name]
+	if !known {
+		return plan{}, fault.New(fault.NotFound, "there is no such action")
+	}
+	if err := v.who.Require(actor.Operate); err != nil {
+		return plan{}, err
+	}
+	p, err := prepare(v, in)
+	form := &p.form
+	form.ID, form.Action, form.CSRF = name, "/actions/"+name, auth.CSRFToken(v.session)
+	if !slices.ContainsFunc(form.Fields, func(f ui.Field) bool { return f.Name == "reason" }) {
+		form.Fields = append(form.Fields, ui.Field{Name: "reason", Label: "Reason", Required: true, Help: "Goes into the audit log, beside your name."})
+	}
+	for i, f := range form.Fields {
+		if in.Has(f.Name) {
+			form.Fields[i].Value = in.Get(f.Name)
+		}
+	}
+	if p.command != nil {
+		form.Command = ui.Command(slices.Concat([]string{"tickwatch"}, p.command, []string{"--reason", "…"})...)
+	}
+	return p, err
+}
+
+func (p plan) page() ui.Page {
+	if !slices.ContainsFunc(p.form.Fields, func(f ui.Field) bool { return f.Focus }) {
+		p.form.Fields[0].Focus = true
+	}
+	return ui.Page{Title: p.title, Panels: []ui.Panel{{ID: "confirm", Title: "What will happen", Columns: 4, Form: ui.FormBody(p.form)}}}
+}
+
+// confirmPage shows an action's effect, and asks for a reason.
+func confirmPage(v *visit) (ui.Page, error) {
+	p, err := v.plan(v.request.Param("action"), v.query)
+	if err != nil {
+		return ui.Page{}, err
+	}
+	return p.page(), nil
+}
+
+// applyAction acts and leads to the audit entry, or shows the form again with what was typed.
+func applyAction(v *visit) (ui.Page, error) {
+	in := v.request.Request().PostForm
+	p, err := v.plan(v.request.Param("action"), in)
+	if err != nil {
+		return ui.Page{}, err
+	}
+	entry, err := p.apply(v.intent(in.Get("reason")))
+	if err != nil {
+		refused := web.Explain(v.ctx, v.Log, err)
+		v.status, p.form.Error = int(refused.Kind), sentence(refused.Public())
+		if i := slices.IndexFunc(p.form.Fields, func(f ui.Field) bool { return f.Name == refused.Field }); i >= 0 {
+			p.form.Error, p.form.Fields[i].Error, p.form.Fields[i].Focus = "", sentence(refused.Message), true
+		}
+		return p.page(), nil
+	}
+	if entry != 0 {
+		return ui.Page{}, redirect(entryPath(entry) + "?done=now")
+	}
+	earlier, err := audit.List(v.ctx, v.DB, audit.Filter{Target: p.target}, page.Request{Limit: 1})
+	if err == nil && len(earlier.Items) > 0 {
+		return ui.Page{}, redirect(entryPath(earlier.Items[0].ID) + "?done=before")
+	}
+	return ui.Page{Title: p.title, Answer: []ui.Notice{{
+		Tone: ui.Info, Text: "There was nothing to change: it was already so.", Actions: []ui.Link{{Text: "Back", Href: p.form.Cancel}},
+	}}}, err
+}
+
+// carry keeps some inputs as the form's hidden fields.
+func carry(in url.Values, names ...string) url.Values {
+	hidden := url.Values{}
+	for _, name := range names {
+		hidden.Set(name, in.Get(name))
+	}
+	return hidden
+}

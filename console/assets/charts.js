@@ -1,0 +1,176 @@
+// Draws each panel's chart from the JSON that the server puts beside it.
+
+/**
+ * @typedef {object} Chart
+ * @property {string} unit
+ * @property {number[]} times
+ * @property {Array<{label: string, values: Array<number | null>, previous?: Array<number | null>}>} series
+ * @property {{value: number, label: string}} [limit]
+ * @property {Array<{time: number, text: string}>} [marks]
+ * @property {number} [unfinished]
+ * @property {boolean} zooms
+ */
+
+/** @typedef {{plot: uPlot, chart: Chart, shape: string, source: string}} Drawing */
+
+const height = 190;
+const colours = 6;
+const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+const clock = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+
+/** @type {Map<Element, Drawing>} */
+const drawings = new Map();
+
+const resizer = new ResizeObserver((entries) => {
+  for (const { target } of entries) drawings.get(target)?.plot.setSize({ width: target.clientWidth, height });
+});
+
+/** @param {string} name */
+const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+/** @param {number} value @param {string} unit */
+function quantity(value, unit) {
+  const number = (unit === "ratio" ? value * 100 : value).toLocaleString("en", { maximumSignificantDigits: 3 });
+  return number + ({ ratio: "%", ms: " ms", s: " s" }[unit] ?? "");
+}
+
+/** @param {Chart} chart @returns {uPlot.AlignedData} */
+function columns(chart) {
+  return [chart.times, ...chart.series.flatMap(({ values, previous }) => (previous ? [values, previous] : [values]))];
+}
+
+/** A value between two gaps has no line, so it gets a dot. @param {uPlot} plot @param {number} index */
+function isolatedPoints(plot, index) {
+  const values = /** @type {Array<number | null>} */ (plot.data[index]);
+  return values.flatMap((value, i) => (value !== null && values[i - 1] == null && values[i + 1] == null ? [i] : []));
+}
+
+/** @param {Chart} chart @returns {uPlot.Series[]} */
+function lines(chart) {
+  return chart.series.flatMap(({ label, previous }, i) => {
+    const stroke = token(`series-${i % colours}`);
+    /** @type {uPlot.Series} */
+    const line = {
+      label,
+      stroke,
+      width: 1.75,
+      points: { show: false, filter: isolatedPoints, size: 5, fill: stroke },
+      value: (plot, value, index, at) => {
+        const shown = at === null ? [...plot.data[index]].findLast((v) => v != null) : value;
+        return shown == null ? "–" : quantity(shown, chart.unit);
+      },
+    };
+    return previous ? [line, { ...line, label: `${label}, before`, width: 1, dash: [3, 4] }] : [line];
+  });
+}
+
+/** Draws the limit, the operators' actions and the unfinished bucket. @param {uPlot} plot @param {Chart} chart */
+function annotate(plot, chart) {
+  const { ctx } = plot;
+  const { left, top, width, height: tall } = plot.bbox;
+  const scale = devicePixelRatio;
+  /** @param {number[]} ends @param {number[]} dash */
+  const rule = ([x0, y0, x1, y1], dash) => {
+    ctx.setLineDash(dash.map((length) => length * scale));
+    ctx.beginPath();
+    ctx.moveTo(x0, y0);
+    ctx.lineTo(x1, y1);
+    ctx.stroke();
+  };
+  ctx.save();
+  ctx.beginPath();
+  ctx.rect(left, top, width, tall);
+  ctx.clip();
+  ctx.lineWidth = scale;
+  ctx.strokeStyle = ctx.fillStyle = token("muted");
+  if (chart.unfinished) {
+    ctx.globalAlpha = 0.15;
+    ctx.fillRect(plot.valToPos(chart.unfinished - (chart.times[1] - chart.times[0]), "x", true), top, width, tall);
+    ctx.globalAlpha = 1;
+  }
+  for (const { time } of chart.marks ?? []) {
+    const x = Math.min(plot.valToPos(time, "x", true), left + width - scale);
+    rule([x, top, x, top + tall], [2, 3]);
+    ctx.fillRect(x - 3 * scale, top, 6 * scale, 6 * scale);
+  }
+  if (chart.limit) {
+    const y = plot.valToPos(chart.limit.value, "y", true);
+    ctx.strokeStyle = ctx.fillStyle = token("warn");
+    rule([left, y, left + width, y], [6, 4]);
+    ctx.font = `${11 * scale}px ${token("sans")}`;
+    ctx.textAlign = "left";
+    ctx.textBaseline = y - top < 16 * scale ? "top" : "bottom";
+    ctx.fillText(chart.limit.label, left + 4 * scale, y + (ctx.textBaseline === "top" ? 3 : -2) * scale);
+  }
+  ctx.restore();
+}
+
+/** Puts a dragged range in the URL, so that every panel follows. @param {uPlot} plot */
+function zoomPage(plot) {
+  const { left, width } = plot.select;
+  if (width < 8 || !plot.over.matches(":hover")) return;
+  const url = new URL(location.href);
+  /** @param {number} position */
+  const time = (position) => new Date(plot.posToVal(position, "x") * 1000).toISOString().replace(/\.\d+/, "");
+  url.searchParams.delete("range");
+  url.searchParams.set("from", time(left));
+  url.searchParams.set("to", time(left + width));
+  location.assign(url);
+}
+
+/** @param {HTMLElement} host @param {() => Chart} current */
+function create(host, current) {
+  const chart = current();
+  const markText = Object.assign(document.createElement("div"), { className: "mark-text" });
+  /** @type {uPlot.Axis} */
+  const axis = { stroke: token("muted"), font: `11px ${token("sans")}`, grid: { stroke: token("line"), width: 1 }, ticks: { show: false } };
+  /** @type {uPlot.Options} */
+  const options = {
+    width: host.clientWidth,
+    height,
+    cursor: { sync: { key: "page" }, y: false, drag: { x: true, y: false, setScale: !chart.zooms } },
+    scales: { y: { range: (_plot, _min, max) => [0, Math.max(max ?? 0, current().limit?.value ?? 0) * 1.12 || (chart.unit === "ratio" ? 0.01 : 1)] } },
+    axes: [
+      { ...axis, size: 26, space: 70, values: [[86400, "{MMM} {D}"], [3600, "{WWW} {HH}:{mm}"], [60, "{HH}:{mm}"], [0.001, "{HH}:{mm}:{ss}"]] },
+      { ...axis, size: 56, values: (_plot, ticks) => ticks.map((tick) => quantity(tick, chart.unit)) },
+    ],
+    series: [{ label: "At", value: (_plot, time) => (time == null ? "latest" : clock.format(time * 1000)) }, ...lines(chart)],
+    hooks: {
+      draw: [(plot) => annotate(plot, current())],
+      setSelect: chart.zooms ? [zoomPage] : [],
+      setCursor: [
+        (plot) => {
+          const left = plot.cursor.left ?? -1;
+          const near = (current().marks ?? []).filter(({ time }) => left >= 0 && Math.abs(plot.valToPos(time, "x") - left) < 10);
+          markText.textContent = near.map(({ text }) => text).join("\n");
+        },
+      ],
+    },
+  };
+  const plot = new uPlot(options, columns(chart), host);
+  plot.root.append(markText);
+  return plot;
+}
+
+/** Draws new charts and updates the rest in place, keeping the cursor and any hidden series. */
+export function drawCharts() {
+  for (const host of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-plot]"))) {
+    const source = host.parentElement?.querySelector("[data-chart]")?.getAttribute("data-chart") ?? "";
+    /** @type {Chart | null} */
+    const chart = source ? JSON.parse(source) : null;
+    const shape = JSON.stringify([darkScheme.matches, chart?.series.map(({ label, previous }) => [label, Boolean(previous)])]);
+    const drawn = drawings.get(host);
+    if (drawn && chart && drawn.shape === shape) {
+      if (drawn.source !== source) Object.assign(drawn, { chart, source }).plot.setData(columns(chart));
+      continue;
+    }
+    drawn?.plot.destroy();
+    drawings.delete(host);
+    if (chart) {
+      drawings.set(host, { chart, shape, source, plot: create(host, () => drawings.get(host)?.chart ?? chart) });
+      resizer.observe(host);
+    }
+  }
+}
+
+darkScheme.addEventListener("change", drawCharts);

@@ -1,0 +1,128 @@
+package console
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/audit"
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/page"
+)
+
+func entryPath(id audit.ID) string { return "/audit/" + strconv.FormatInt(int64(id), 10) }
+
+// auditPage answers "who changed what, and why?".
+func auditPage(v *visit) (ui.Page, error) {
+	get := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
+	where := audit.Filter{Actor: get("actor"), Action: get("action"), Target: get("target")}
+	entries, cursor, err := paged(v, func(request page.Request) (page.Of[audit.Entry], error) {
+		return audit.List(v.ctx, v.DB, where, request)
+	})
+	table := v.auditTable(entries)
+	table.Cursor = cursor
+	kinds := []string{
+		"build.halt", "build.resume", "build.share", "build.baseline", "build.register", "match.void", "match.restore", "schedule.update", "schedule.revert",
+		"map.switch_off", "mode.switch_off", "region.switch_off", "user.add", "user.change", "token.create", "token.revoke",
+	}
+	return ui.Page{
+		Title: "Audit", Live: true,
+		Filters: []ui.Field{
+			{Name: "actor", Label: "Who", Value: where.Actor}, v.choice("action", "Action", ui.Options("Any", kinds)),
+			{Name: "target", Label: "Target, as build:ID", Value: where.Target},
+		},
+		Panels: []ui.Panel{{ID: "audit", Title: "Changes", Table: table, Error: v.explain(err), Empty: "No change fits."}},
+	}, nil
+}
+
+func (v *visit) auditTable(entries []audit.Entry) *ui.Table {
+	table := &ui.Table{Columns: ui.Columns("When", "Who", "Action", "Target", "What", "Why")}
+	for _, e := range entries {
+		table.Add(ui.When(e.Time, v.now), ui.Text(e.Actor), ui.Cell{Text: e.Action, Mono: true}, v.targetCell(e.Target), ui.Prose(e.Summary).To(entryPath(e.ID)), ui.Prose(e.Reason))
+	}
+	return table
+}
+
+// historyPanel lists what was done to one thing.
+func (v *visit) historyPanel(target string) ui.Panel {
+	entries, err := audit.List(v.ctx, v.DB, audit.Filter{Target: target}, page.Request{})
+	return ui.Panel{ID: "history", Title: "Changes", Table: v.auditTable(entries.Items), Error: v.explain(err), Hidden: err == nil && len(entries.Items) == 0}
+}
+
+func (v *visit) targetCell(target string) ui.Cell {
+	noun, id, _ := strings.Cut(target, ":")
+	return ui.Text(target).To(map[string]string{
+		"build": buildPath(id), "match": matchPath(id), "schedule": schedulePath(id), "asn": "/network/" + id,
+		"map": "/rotation", "mode": "/rotation", "region": "/rotation",
+	}[noun])
+}
+
+// auditEntryPage shows one change with its undo. Every action ends here.
+func auditEntryPage(v *visit) (ui.Page, error) {
+	id, err := strconv.ParseInt(v.request.Param("id"), 10, 64)
+	if err != nil {
+		return ui.Page{}, fault.New(fault.NotFound, "there is no audit entry %q", v.request.Param("id"))
+	}
+	e, err := audit.Get(v.ctx, v.DB, audit.ID(id))
+	if err != nil {
+		return ui.Page{}, err
+	}
+	target := v.targetCell(e.Target)
+	notice := ui.Notice{Tone: ui.Info, Text: e.Summary + "."}
+	switch v.query.Get("done") {
+	case "now":
+		notice = ui.Notice{Tone: ui.Good, Text: "Done. " + notice.Text}
+	case "before":
+		notice.Text = "There was nothing to change: it was already so. The last change was: " + notice.Text
+	}
+	if noun, _, _ := strings.Cut(e.Target, ":"); target.Href != "" {
+		notice.Actions = []ui.Link{{Text: "Go to the " + strings.ReplaceAll(noun, "asn", "network"), Href: target.Href}}
+	}
+	notice.Actions = append(notice.Actions, v.undoOffer(e)...)
+	when := ui.When(e.Time, v.now).Noted(e.Time.UTC().Format("2006-01-02 15:04:05 UTC"))
+	facts := []ui.Fact{
+		{Label: "When", Value: when}, {Label: "Who", Value: ui.Text(e.Actor).Noted(string(e.ActorKind))},
+		{Label: "Action", Value: ui.Cell{Text: e.Action, Mono: true}}, {Label: "Target", Value: target}, {Label: "Why", Value: ui.Prose(e.Reason)},
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Detail)) {
+		facts = append(facts, ui.Fact{Label: strings.TrimSuffix(sentence(strings.ReplaceAll(name, "_", " ")), "."), Value: ui.Prose(e.Detail[name])})
+	}
+	return ui.Page{
+		Title: "Entry " + ui.Count(id), Parent: ui.Link{Text: "Audit", Href: "/audit"}, Answer: []ui.Notice{notice},
+		Panels: []ui.Panel{{ID: "entry", Title: "Change", Facts: facts}},
+	}, nil
+}
+
+// undoOffer leads to the inverse action, where there is one.
+func (v *visit) undoOffer(e audit.Entry) []ui.Link {
+	noun, id, _ := strings.Cut(e.Target, ":")
+	undo := func(action string, pairs ...string) []ui.Link {
+		return v.offer(ui.Link{Text: "Undo"}, action, pairs...)
+	}
+	switch _, verb, _ := strings.Cut(e.Action, "."); {
+	case e.Action == "build.halt":
+		return undo("resume", "build", id, "map", e.Detail["map"])
+	case e.Action == "build.resume":
+		return undo("halt", "build", id, "map", e.Detail["map"])
+	case e.Action == "build.share":
+		from, _ := strconv.ParseFloat(e.Detail["from"], 64)
+		return undo("share", "build", id, "share", percentText(from))
+	case e.Action == "build.baseline" && e.Detail["former"] != "":
+		return undo("baseline", "build", e.Detail["former"])
+	case e.Action == "match.void" && e.Detail["ended"] == "":
+		return undo("restore", "match", id)
+	case e.Action == "match.restore":
+		return undo("void", "match", id)
+	case noun == "schedule":
+		return undo("revert", "mode", id, "to", e.Detail["from_version"])
+	case verb == "switch_off":
+		return undo("switch-on", "kind", noun, "name", id)
+	case verb == "switch_on":
+		return undo("switch-off", "kind", noun, "name", id)
+	case e.Action == "dev.degrade" && v.Sandbox != nil:
+		return undo("degrade", "asn", id, "loss", "0", "extra_rtt", "0")
+	}
+	return nil
+}

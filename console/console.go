@@ -1,0 +1,131 @@
+// Package console is the web console. It holds no SQL and no rules: a page
+// reads through the other packages, and an action calls the function that the
+// API calls too.
+package console
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/sandbox"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+)
+
+const (
+	contentPolicy  = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+	maxFormBytes   = "128K"
+	requestTimeout = 30 * time.Second
+)
+
+// Config is what the console shows.
+type Config struct {
+	DB      pg.DB
+	Metrics *metrics.Reader
+	Clock   func() time.Time
+	// Environment is named on every page.
+	Environment string
+	// CollectorURL is where empty pages say to send telemetry.
+	CollectorURL string
+	// Sandbox and SignInLink are set only under "tickwatch dev".
+	Sandbox    *sandbox.Sandbox
+	SignInLink *SignInLink
+	// Progress is told if the browser libraries have to be downloaded.
+	Progress io.Writer
+	Log      *slog.Logger
+}
+
+type console struct {
+	Config
+	assets  string
+	actions map[string]action
+}
+
+// Routes adds the console to a router.
+func Routes(ctx context.Context, e *echo.Echo, config Config) (err error) {
+	c := &console{Config: config, actions: actions(config.Sandbox != nil)}
+	if c.assets, err = serveAssets(ctx, e, config.Progress); err != nil {
+		return err
+	}
+	add := func(method, path string, handle echo.HandlerFunc) {
+		e.Add(method, path, handle, c.guard, middleware.BodyLimit(maxFormBytes), web.UnescapeParams)
+	}
+	add(http.MethodGet, "/sign-in", c.signInPage)
+	add(http.MethodPost, "/sign-in", c.signIn)
+	add(http.MethodPost, "/sign-out", c.signedIn(signOut))
+	if config.SignInLink != nil {
+		add(http.MethodGet, "/sign-in/:secret", c.signInByLink)
+	}
+	pages := map[string]func(*visit) (ui.Page, error){
+		"/": overviewPage, "/search": searchPage,
+		"/builds": buildsPage, "/builds/:id": buildPage,
+		"/matches": matchesPage, "/matches/:id": matchPage, "/players/:id": playerPage,
+		"/network": networkPage, "/network/:asn": networkPage,
+		"/matchmaking": matchmakingPage, "/schedules/:mode": schedulePage, "/rotation": rotationPage,
+		"/audit": auditPage, "/audit/:id": auditEntryPage,
+		"/actions/:action": confirmPage,
+	}
+	if config.Sandbox != nil {
+		pages["/dev"] = devPage
+	}
+	for path, build := range pages {
+		add(http.MethodGet, path, c.page(build))
+	}
+	add(http.MethodPost, "/schedules/:mode", c.page(reviewSchedule))
+	add(http.MethodPost, "/actions/:action", c.page(applyAction))
+
+	notFound := c.guard(c.page(func(*visit) (ui.Page, error) {
+		return ui.Page{}, fault.New(fault.NotFound, "there is no such page")
+	}))
+	// Only a browser gets a page; the API's clients get a problem.
+	problem := e.HTTPErrorHandler
+	e.HTTPErrorHandler = func(err error, request echo.Context) {
+		browsing := request.Request().Header.Get("Sec-Fetch-Dest") == "document" && request.Request().Method == http.MethodGet
+		if browsing && err == error(echo.ErrNotFound) { //nolint:errorlint // The router returns this very value.
+			err = notFound(request)
+		}
+		if err != nil {
+			problem(err, request)
+		}
+	}
+	return nil
+}
+
+// guard sets the security headers and refuses forms that another site sent.
+func (*console) guard(next echo.HandlerFunc) echo.HandlerFunc {
+	origins := http.NewCrossOriginProtection()
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		if err := origins.Check(c.Request()); err != nil {
+			return fault.Wrap(fault.Forbidden, err, "this form was sent from another site")
+		}
+		ctx, cancel := context.WithTimeout(c.Request().Context(), requestTimeout)
+		defer cancel()
+		c.SetRequest(c.Request().WithContext(ctx))
+		return next(c)
+	}
+}
+
+// render draws into a buffer, so that a failure is never half a page.
+func render(c echo.Context, status int, component templ.Component) error {
+	var page bytes.Buffer
+	if err := component.Render(context.WithoutCancel(c.Request().Context()), &page); err != nil {
+		return err
+	}
+	return c.HTMLBlob(status, page.Bytes())
+}

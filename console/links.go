@@ -1,0 +1,74 @@
+package console
+
+import (
+	"net/url"
+	"strconv"
+
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/actor"
+)
+
+// Every thing has one address, and is a link wherever it appears.
+
+func buildPath(id string) string      { return "/builds/" + url.PathEscape(id) }
+func matchPath(id string) string      { return "/matches/" + url.PathEscape(id) }
+func playerPath(id string) string     { return "/players/" + url.PathEscape(id) }
+func schedulePath(mode string) string { return "/schedules/" + url.PathEscape(mode) }
+
+func orUnknown(text string) string {
+	if text == "" {
+		return "unknown"
+	}
+	return text
+}
+
+func (v *visit) buildCell(id string) ui.Cell {
+	if id == "" {
+		return ui.Text("unknown")
+	}
+	return ui.Text(id).To(v.link(buildPath(id)))
+}
+
+func matchCell(id string) ui.Cell { return ui.Cell{Text: id, Href: matchPath(id), Mono: true} }
+
+// ispName is the name of an ASN, where we know one.
+func (v *visit) ispName(asn string) string {
+	if v.Sandbox != nil {
+		for _, isp := range v.Sandbox.ISPs() {
+			if strconv.FormatUint(uint64(isp.ASN), 10) == asn {
+				return isp.Name
+			}
+		}
+	}
+	return ""
+}
+
+func (v *visit) asnLabel(asn string) string {
+	if asn == "" || asn == "0" {
+		return "unknown ASN"
+	}
+	if name := v.ispName(asn); name != "" {
+		return "AS" + asn + " " + name
+	}
+	return "AS" + asn
+}
+
+func (v *visit) asnCell(asn string) ui.Cell {
+	if asn == "" || asn == "0" {
+		return ui.Text("unknown")
+	}
+	return ui.Text(v.asnLabel(asn)).To(v.link("/network/" + asn))
+}
+
+func actionPath(name string, pairs ...string) string {
+	return ui.With(url.URL{Path: "/actions/" + name}, pairs...)
+}
+
+// offer is a button for an action, or nothing for someone who may not take it.
+func (v *visit) offer(link ui.Link, name string, pairs ...string) []ui.Link {
+	if !v.who.Can(actor.Operate) {
+		return nil
+	}
+	link.Href = actionPath(name, pairs...)
+	return []ui.Link{link}
+}

@@ -1,0 +1,88 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/audit"
+	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/server/matches"
+	"github.com/tickwatch/tickwatch/server/matchmaking"
+	"github.com/tickwatch/tickwatch/server/objective"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+const maxNotices = 6
+
+// overviewPage answers "is anything wrong?".
+func overviewPage(v *visit) (ui.Page, error) {
+	fresh := v.freshness(telemetry.Frames)
+	board := v.loadBoard(nil)
+	network := v.measure(v.window, nil, []string{"region", "asn"}, loss, clamps)
+	waits := v.measure(v.window, nil, []string{"mode", "band"}, waitP95)
+	totals := v.measure(v.window, nil, nil, frameP99, frameOverruns, loss, clamps, waitP95)
+	charts := []func() ui.Panel{v.chart(frameP99, "build", nil, 3), v.chart(loss, "asn", nil, 3), v.chart(waitP95, "band", nil, 3)}
+
+	census, err := matches.Count(v.ctx, v.DB)
+	if err != nil {
+		return ui.Page{}, err
+	}
+	backlogs, err := matchmaking.Backlogs(v.ctx, v.DB)
+	if err != nil {
+		return ui.Page{}, err
+	}
+	b, err := board()
+	if err != nil {
+		return ui.Page{}, err
+	}
+	total := totals()
+	notices := slices.Concat(v.buildNotices(b), v.queueNotices(backlogs, waits()), v.networkNotices(network()), v.nodeNotices(b.nodes), v.switchNotices())
+	calm := ui.Notice{Tone: ui.Good, Text: "Nothing measured misses its objective " + v.window.words + "."}
+	if total.status(frameOverruns, group{}) == objective.Thin {
+		calm = ui.Notice{Tone: ui.Thin, Text: "There is too little telemetry " + v.window.words + " to say how the fleet is doing."}
+	}
+	waiting := 0
+	for _, backlog := range backlogs {
+		waiting += backlog.Players
+	}
+	p := ui.Page{Title: "Overview", Ranges: v.ranges(), Live: true, Answer: answer(notices, calm)}
+	p.Panels = []ui.Panel{{ID: "now", Title: "Now", Stats: []ui.Stat{
+		{Label: "Live matches", Value: ui.Whole(census.Live).To("/matches?state=running").Noted(ui.Count(census.AwaitingResult) + " awaiting a result")},
+		{Label: "Players in a match", Value: ui.Whole(census.Players).Noted(ui.Count(waiting) + " more in the queue")},
+		{Label: "Crashes", Value: crashStat(b.total()).To(v.link("/matches", "void_cause", "crashed"))},
+		total.stat(frameP99, v.link("/builds")), total.stat(loss, v.link("/network")), total.stat(clamps, v.link("/network")), total.stat(waitP95, v.link("/matchmaking")),
+	}}}
+	for _, chart := range charts {
+		p.Panels = append(p.Panels, chart())
+	}
+	p.Panels[1].Hint = v.hint(telemetry.Frames)
+	entries, err := audit.List(v.ctx, v.DB, audit.Filter{}, page.Request{Limit: 6})
+	recent := &ui.Table{Columns: ui.Columns("When", "Who", "What")}
+	for _, entry := range entries.Items {
+		recent.Add(ui.When(entry.Time, v.now), ui.Text(entry.Actor), ui.Prose(entry.Summary).To(entryPath(entry.ID)))
+	}
+	p.Panels = append(p.Panels, ui.Panel{ID: "changes", Title: "Latest changes", Columns: 3, Table: recent, Error: v.explain(err), Empty: "Nobody has changed anything yet."})
+	fresh(&p)
+	return p, nil
+}
+
+// answer puts the worst first and keeps the list short. With nothing wrong it opens with calm.
+func answer(notices []ui.Notice, calm ui.Notice) []ui.Notice {
+	severity := func(n ui.Notice) int { return slices.Index([]ui.Tone{ui.Warn, ui.Bad}, n.Tone) }
+	slices.SortStableFunc(notices, func(a, b ui.Notice) int { return severity(b) - severity(a) })
+	if len(notices) == 0 || severity(notices[0]) < 0 {
+		notices = slices.Insert(notices, 0, calm)
+	}
+	if more := len(notices) - maxNotices; more > 1 {
+		return append(notices[:maxNotices], ui.Notice{Tone: ui.Thin, Text: fmt.Sprintf("And %d more, which the tables show.", more)})
+	}
+	return notices
+}
+
+func crashStat(tally matches.Tally) ui.Cell {
+	if tally.Ended() == 0 {
+		return ui.Missing().Noted("no match has ended")
+	}
+	return ui.Whole(tally.Crashed).Toned(toneOf(objective.JudgeCrashes(tally))).Noted("of " + ui.Plural(tally.Ended(), "ended match", "ended matches"))
+}

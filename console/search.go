@@ -1,0 +1,47 @@
+package console
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/server/matches"
+	"github.com/tickwatch/tickwatch/server/players"
+)
+
+// searchPage goes straight to the one thing that the text names, or lists what it could be.
+func searchPage(v *visit) (ui.Page, error) {
+	text := strings.TrimSpace(v.query.Get("q"))
+	found := &ui.Table{Columns: ui.Columns("Name", "Kind", "Id")}
+	if _, err := matches.Get(v.ctx, v.DB, text); err == nil {
+		found.Add(matchCell(text), ui.Text("Match"), ui.Text(text))
+	}
+	if _, err := canary.Get(v.ctx, v.DB, text); err == nil {
+		found.Add(v.buildCell(text), ui.Text("Build"), ui.Text(text))
+	}
+	if asn, err := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(text), "AS"), 10, 32); err == nil && asn > 0 {
+		found.Add(v.asnCell(strconv.FormatUint(asn, 10)), ui.Text("Network"), ui.Text(text))
+	}
+	people, err := players.Search(v.ctx, v.DB, text, page.DefaultLimit)
+	if err != nil {
+		return ui.Page{}, err
+	}
+	for _, player := range people {
+		found.Add(ui.Text(cmp.Or(player.Name, player.ID)).To(playerPath(player.ID)), ui.Text("Player"), ui.Text(player.ID))
+	}
+	if len(found.Rows) == 1 {
+		return ui.Page{}, redirect(found.Rows[0][0].Href)
+	}
+	if len(found.Rows) == 0 && text != "" {
+		if _, err := v.unrecordedMatchPage(text); err == nil {
+			return ui.Page{}, redirect(matchPath(text))
+		}
+	}
+	return ui.Page{Title: "Search", Panels: []ui.Panel{{
+		ID: "results", Title: "Results for “" + text + "”", Table: found,
+		Empty: "Nothing has that id, and no player's name starts so.",
+	}}}, nil
+}

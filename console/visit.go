@@ -1,0 +1,136 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/audit"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/auth"
+)
+
+// visit is one request by someone who is signed in.
+type visit struct {
+	*console
+	request echo.Context
+	ctx     context.Context
+	query   url.Values
+	who     actor.Actor
+	session string
+	now     time.Time
+	window  window
+	status  int
+	marks   func() ([]audit.Entry, error)
+}
+
+func (c *console) newVisit(request echo.Context) *visit {
+	v := &visit{console: c, request: request, ctx: request.Request().Context(), query: request.QueryParams(), now: c.Clock(), status: http.StatusOK}
+	v.marks = sync.OnceValues(v.loadMarks)
+	return v
+}
+
+// redirect is what a page returns to send the browser elsewhere.
+type redirect string
+
+func (r redirect) Error() string { return "see " + string(r) }
+
+func (c *console) page(build func(*visit) (ui.Page, error)) echo.HandlerFunc {
+	return c.signedIn(func(v *visit) (err error) {
+		if v.window, err = parseWindow(v.query, v.defaultRange(), v.now); err != nil {
+			return v.fail(err)
+		}
+		page, err := build(v)
+		if to, ok := errors.AsType[redirect](err); ok {
+			return v.request.Redirect(http.StatusSeeOther, string(to))
+		}
+		if err != nil {
+			return v.fail(err)
+		}
+		if v.exporting() {
+			return v.export(page)
+		}
+		return render(v.request, v.status, ui.Layout(v.frame(), page))
+	})
+}
+
+func (v *visit) fail(err error) error {
+	known := web.Explain(v.ctx, v.Log, err)
+	status := int(known.Kind)
+	return render(v.request, status, ui.Layout(v.frame(), ui.Page{
+		Title:  http.StatusText(status),
+		Answer: []ui.Notice{{Tone: ui.Bad, Text: sentence(known.Public()), Actions: []ui.Link{{Text: "Go to the overview", Href: "/"}}}},
+	}))
+}
+
+// explain is a panel's error text; empty for no error.
+func (v *visit) explain(err error) string {
+	if err == nil {
+		return ""
+	}
+	return sentence(web.Explain(v.ctx, v.Log, err).Public())
+}
+
+// sentence capitalises an error's text, unless it starts with an id or a field's name.
+func sentence(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	if first, size := utf8.DecodeRuneInString(text); !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		text = string(unicode.ToUpper(first)) + text[size:]
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}
+
+func (v *visit) refreshing() bool { return v.request.Request().Header.Get("HX-Request") == "true" }
+
+func (v *visit) intent(reason string) audit.Intent {
+	return audit.Intent{Actor: v.who, Reason: reason, Now: v.now}
+}
+
+func (c *console) bareFrame() ui.Frame {
+	return ui.Frame{
+		Environment: c.Environment, Production: strings.HasPrefix(strings.ToLower(c.Environment), "prod"),
+		Simulated: c.Sandbox != nil, Assets: c.assets,
+	}
+}
+
+func (v *visit) frame() ui.Frame {
+	frame := v.bareFrame()
+	frame.User, frame.Role, frame.CSRF, frame.URL = v.who.Name, string(v.who.Role), auth.CSRFToken(v.session), *v.request.Request().URL
+	sections := []ui.Link{
+		{Text: "Overview", Href: "/"}, {Text: "Builds", Href: "/builds"}, {Text: "Matches", Href: "/matches"}, {Text: "Network", Href: "/network"},
+		{Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Audit", Href: "/audit"},
+	}
+	if v.Sandbox != nil {
+		sections = append(sections, ui.Link{Text: "Dev", Href: "/dev"})
+	}
+	section, _, _ := strings.Cut(frame.URL.Path[1:], "/")
+	if section == "schedules" {
+		section = "matchmaking"
+	}
+	for _, link := range sections {
+		link.Current, link.Href = link.Href == "/"+section, v.link(link.Href)
+		frame.Nav = append(frame.Nav, link)
+	}
+	return frame
+}
+
+// start runs load in the background, and returns what waits for it. A page
+// starts all its reads first, so it takes as long as the slowest.
+func start[T any](load func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(load)
+	go func() {
+		defer func() { _ = recover() }() // OnceValues panics again for the page, where it is logged.
+		_, _ = result()
+	}()
+	return result
+}

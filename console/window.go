@@ -1,0 +1,111 @@
+package console
+
+import (
+	"cmp"
+	"net/url"
+	"time"
+
+	"github.com/tickwatch/tickwatch/console/internal/ui"
+	"github.com/tickwatch/tickwatch/internal/fault"
+)
+
+const (
+	maxPoints = 150
+	day       = 24 * time.Hour
+	maxWindow = 400 * day
+)
+
+type preset struct {
+	name, words string
+	length      time.Duration
+}
+
+func presets() []preset {
+	return []preset{
+		{"5m", "5 minutes", 5 * time.Minute}, {"15m", "15 minutes", 15 * time.Minute}, {"1h", "hour", time.Hour},
+		{"6h", "6 hours", 6 * time.Hour}, {"24h", "24 hours", day}, {"7d", "7 days", 7 * day},
+	}
+}
+
+// window is the period that a page shows. Its ends are whole steps, so that rollups can serve it.
+type window struct {
+	from, to time.Time
+	step     time.Duration
+	// preset is empty for a period with fixed ends.
+	preset string
+	// words complete "No crashes ...".
+	words   string
+	compare bool
+}
+
+func (v *visit) defaultRange() string {
+	if v.Sandbox != nil {
+		return "5m"
+	}
+	return "1h"
+}
+
+func parseWindow(query url.Values, defaultRange string, now time.Time) (w window, err error) {
+	w.compare = query.Get("compare") != ""
+	if query.Get("from") != "" || query.Get("to") != "" {
+		if w.from, err = time.Parse(time.RFC3339, query.Get("from")); err != nil {
+			return w, fault.AtField("from", "must be a time such as 2030-01-31T18:00:00Z")
+		}
+		if w.to, err = time.Parse(time.RFC3339, cmp.Or(query.Get("to"), now.Format(time.RFC3339))); err != nil || !w.to.After(w.from) || w.to.Sub(w.from) > maxWindow {
+			return w, fault.AtField("to", "must be a time after from, by at most %s", ui.Span(maxWindow))
+		}
+		w.words = "from " + w.from.UTC().Format("Jan 2 15:04:05") + " to " + w.to.UTC().Format("Jan 2 15:04:05 UTC")
+		return w.aligned(), nil
+	}
+	for _, p := range presets() {
+		if p.name == cmp.Or(query.Get("range"), defaultRange) {
+			w.from, w.to, w.preset, w.words = now.Add(-p.length), now, p.name, "in the last "+p.words
+			return w.aligned(), nil
+		}
+	}
+	return w, fault.AtField("range", "must be 5m, 15m, 1h, 6h, 24h or 7d")
+}
+
+func (w window) aligned() window {
+	for _, w.step = range []time.Duration{10 * time.Second, time.Minute, 5 * time.Minute, 10 * time.Minute, time.Hour, 2 * time.Hour, 6 * time.Hour, day} {
+		if w.to.Sub(w.from) <= maxPoints*w.step {
+			break
+		}
+	}
+	w.from, w.to = w.from.Truncate(w.step), w.to.Add(w.step-1).Truncate(w.step)
+	return w
+}
+
+// previous is the period of the same length just before.
+func (w window) previous() window {
+	w.from, w.to = w.from.Add(-w.to.Sub(w.from)), w.from
+	return w
+}
+
+// link is the address of another page, for the same period.
+func (v *visit) link(path string, pairs ...string) string {
+	target, err := url.Parse(path)
+	if err != nil {
+		return path
+	}
+	for _, name := range []string{"range", "from", "to"} {
+		pairs = append(pairs, name, v.query.Get(name))
+	}
+	return ui.With(*target, pairs...)
+}
+
+// ranges is the choice of period, and of the overlay.
+func (v *visit) ranges() (links []ui.Link) {
+	here := *v.request.Request().URL
+	if v.window.preset == "" {
+		links = append(links, ui.Link{Text: ui.Span(v.window.to.Sub(v.window.from)) + " " + v.window.words, Href: ui.With(here), Current: true})
+	}
+	for _, p := range presets() {
+		links = append(links, ui.Link{Text: p.name, Href: ui.With(here, "range", p.name, "from", "", "to", ""), Current: p.name == v.window.preset})
+	}
+	toggle := "1"
+	if v.window.compare {
+		toggle = ""
+	}
+	return append(links, ui.Link{Text: "Compare", Href: ui.With(here, "compare", toggle), Current: v.window.compare})
+}

@@ -1,0 +1,98 @@
+// Package objective judges measurements against the fleet's objectives.
+//
+// Too little data is a status of its own, and never a good one.
+package objective
+
+import (
+	"math"
+
+	"github.com/tickwatch/tickwatch/server/matches"
+)
+
+// Status is how a measurement stands, from best to worst.
+type Status int
+
+// The statuses.
+const (
+	Met Status = iota
+	// Thin has too few samples to judge.
+	Thin
+	// Doubtful is over the limit by no more than chance explains.
+	Doubtful
+	Missed
+)
+
+// CrashesPer10K is the most crashes that a build may have in 10,000 matches.
+const CrashesPer10K = 10
+
+const (
+	minMatches = 20
+	// byChance is how unlikely crashes must be under the objective to count as missing it.
+	byChance = 0.01
+)
+
+// Objective is the limit of one metric.
+type Objective struct {
+	// Limit is infinite for a metric that has none.
+	Limit      float64
+	MinSamples uint64
+}
+
+// Of returns a metric's objective.
+func Of(metric string) Objective {
+	switch metric {
+	case "frame_overrun_ratio": // The same as p99 within the budget, at any tick rate.
+		return Objective{0.01, 500}
+	case "loss_ratio", "loss_up_ratio", "loss_down_ratio":
+		return Objective{0.01, 1000}
+	case "rewind_clamped_ratio":
+		return Objective{0.05, 30}
+	case "wait_p50_s":
+		return Objective{30, 20}
+	case "wait_p95_s":
+		return Objective{90, 20}
+	case "rating_spread_p50", "rating_spread_p95", "ticket_abandoned_ratio":
+		return Objective{math.Inf(1), 20}
+	case "crashes_per_10k":
+		return Objective{CrashesPer10K, minMatches}
+	}
+	return Objective{Limit: math.Inf(1)}
+}
+
+// Limited reports whether there is a limit.
+func (o Objective) Limited() bool { return !math.IsInf(o.Limit, 1) }
+
+// Judge says how a value stands.
+func (o Objective) Judge(value float64, samples uint64) Status {
+	switch {
+	case samples < o.MinSamples:
+		return Thin
+	case value > o.Limit:
+		return Missed
+	}
+	return Met
+}
+
+// JudgeCrashes says how a tally stands. A few matches can miss the objective, but not meet it.
+func JudgeCrashes(tally matches.Tally) Status {
+	allowed := float64(tally.Ended()) * CrashesPer10K / 10_000
+	switch {
+	case float64(tally.Crashed) > allowed && poissonTail(allowed, tally.Crashed) < byChance:
+		return Missed
+	case float64(tally.Crashed) > allowed:
+		return Doubtful
+	case tally.Ended() < minMatches:
+		return Thin
+	}
+	return Met
+}
+
+// poissonTail is the chance of at least k events when mean are expected.
+func poissonTail(mean float64, k int) float64 {
+	fewer := 0.0
+	for i := range k {
+		logFactorial, _ := math.Lgamma(float64(i + 1))
+		fewer += math.Exp(float64(i)*math.Log(mean) - mean - logFactorial)
+	}
+	return 1 - fewer
+}
