@@ -126,7 +126,7 @@ func (v *visit) matchFacts(m matches.Match) ui.Panel {
 	case m.IntendedBuild != m.Build:
 		build.Note = m.IntendedBuild + " was drawn, but had no Ready server"
 	case m.BuildProbability != nil:
-		build.Note = "drawn with a chance of " + ui.Quantity(*m.BuildProbability, "ratio")
+		build.Note = "drawn at " + ui.Quantity(*m.BuildProbability, "ratio")
 	}
 	facts := []ui.Fact{
 		{Label: "Build", Value: build}, {Label: "Map", Value: ui.Text(m.Map)}, {Label: "Mode", Value: ui.Text(m.Mode)}, {Label: "Region", Value: ui.Text(m.Region)},

@@ -15,6 +15,7 @@
 
 const height = 190;
 const colours = 6;
+const tickSeconds = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400, 172800, 604800, 2592000, 7776000];
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 const clock = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 
@@ -31,7 +32,7 @@ const token = (name) => getComputedStyle(document.documentElement).getPropertyVa
 /** @param {number} value @param {string} unit */
 function quantity(value, unit) {
   const number = (unit === "ratio" ? value * 100 : value).toLocaleString("en", { maximumSignificantDigits: 3 });
-  return number + ({ ratio: "%", ms: " ms", s: " s" }[unit] ?? "");
+  return number + ({ ratio: "%", ms: " ms", s: " s", per_10k: "/10k" }[unit] ?? "");
 }
 
 /** @param {Chart} chart @returns {uPlot.AlignedData} */
@@ -131,8 +132,8 @@ function create(host, current) {
     cursor: { sync: { key: "page" }, y: false, drag: { x: true, y: false, setScale: !chart.zooms } },
     scales: { y: { range: (_plot, _min, max) => [0, Math.max(max ?? 0, current().limit?.value ?? 0) * 1.12 || (chart.unit === "ratio" ? 0.01 : 1)] } },
     axes: [
-      { ...axis, size: 26, space: 70, values: [[86400, "{MMM} {D}"], [3600, "{WWW} {HH}:{mm}"], [60, "{HH}:{mm}"], [0.001, "{HH}:{mm}:{ss}"]] },
-      { ...axis, size: 56, values: (_plot, ticks) => ticks.map((tick) => quantity(tick, chart.unit)) },
+      { ...axis, size: 26, space: 56, incrs: tickSeconds, values: [[86400, "{MMM} {D}"], [3600, "{WWW} {HH}:{mm}"], [60, "{HH}:{mm}"], [0.001, "{HH}:{mm}:{ss}"]] },
+      { ...axis, size: chart.unit === "per_10k" ? 76 : 56, values: (_plot, ticks) => ticks.map((tick) => quantity(tick, chart.unit)) },
     ],
     series: [{ label: "At", value: (_plot, time) => (time == null ? "latest" : clock.format(time * 1000)) }, ...lines(chart)],
     hooks: {

@@ -64,11 +64,13 @@ func (a *api) matchRoutes() {
 		ID        string `path:"id"`
 		Signature string `header:"Tickwatch-Signature" doc:"v1= and the hex HMAC-SHA256, under the match's key, of its id, a line feed and the body."`
 		Body      matches.Result
-		RawBody   []byte `contentType:"application/json"`
+		RawBody   []byte
 	}) (resultReceipt, error) {
 		match, err := matches.ApplyResult(ctx, a.DB, c.who, in.ID, in.Body, matches.Proof{Body: in.RawBody, Signature: in.Signature}, c.now)
 		return resultReceipt{match.ID, match.State, match.VoidCause}, err
 	})
+	// RawBody is there for the signature, not as a second format.
+	delete(a.huma.OpenAPI().Paths["/v1/matches/{id}/result"].Post.RequestBody.Content, "application/octet-stream")
 	route(a, "POST /v1/matches/{id}/void", "Void a match, ending it if it runs", actor.Operate, func(ctx context.Context, c call, in *reasoned) (matchDetail, error) {
 		entry, err := matches.Void(ctx, a.DB, c.intent(in.Body.Reason), in.ID)
 		return a.matchDetail(ctx, in.ID, entry, err)

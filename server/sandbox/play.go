@@ -15,7 +15,7 @@ import (
 
 const (
 	// arrivalsPerStep is how many bots queue at each step while matches are wanted.
-	arrivalsPerStep = 6
+	arrivalsPerStep = 5
 	// A match in the last sixth of its time no longer counts, so that the next is there in time.
 	endingPart = 6
 )
