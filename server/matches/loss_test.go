@@ -1,0 +1,61 @@
+package matches
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/tickwatch/tickwatch/internal/scenario"
+)
+
+func TestAMatchWithNoNodeIsPresumedLostButNeverACrash(t *testing.T) {
+	w := newWorld(t)
+	w.report("m1", duel("ann", "bo"))
+	w.pass(44 * time.Minute)
+	Equal(t, w.state("m1"), "running")
+	w.pass(time.Minute)
+	Equal(t, w.state("m1"), "voided presumed_lost")
+	Equal(t, Must(Tallies(w.ctx, w.db, At(0), w.now))(t), []Tally{{Build: "b1", Map: "dust", Started: 1, Voided: 1, Reported: 1}})
+	Do(t, w.send("m1", won(1, 2)))
+	Equal(t, w.state("m1"), "completed")
+}
+
+func TestAPendingResultWaitsThroughAnOutageOfTheResultsPath(t *testing.T) {
+	w := newWorld(t)
+	w.allocate("m1")
+	w.pass(time.Minute, func() { w.beat(Heartbeat{LiveMatches: []string{"m1"}}) })
+	Equal(t, w.state("m1"), "running")
+	w.pass(50*time.Minute, func() { w.beat(Heartbeat{PendingResults: []string{"m1"}}) })
+	w.pass(10 * time.Minute)
+	Equal(t, w.state("m1"), "awaiting_result")
+}
+
+func TestASilentNodeLosesItsMatches(t *testing.T) {
+	w := newWorld(t)
+	w.allocate("m1")
+	w.pass(2*time.Minute, func() { w.beat(Heartbeat{LiveMatches: []string{"m1"}}) })
+	w.pass(time.Minute)
+	Equal(t, w.state("m1"), "running")
+	w.pass(10 * time.Second)
+	Equal(t, w.state("m1"), "voided node_lost")
+	Equal(t, w.requeues(), []string{"m1"})
+}
+
+func TestSilenceDuringOurOwnOutageDoesNotCount(t *testing.T) {
+	w := newWorld(t)
+	w.allocate("m1")
+	w.report("m2", duel("cy", "di"))
+	w.pass(2*time.Minute, func() { w.beat(Heartbeat{LiveMatches: []string{"m1"}}) })
+	w.now = w.now.Add(2 * time.Hour)
+	w.pass(50 * time.Second)
+	Equal(t, []string{w.state("m1"), w.state("m2")}, []string{"running", "running"})
+}
+
+func TestAMatchThatItsNodeStopsListingIsLostAfterAGrace(t *testing.T) {
+	w := newWorld(t)
+	w.allocate("m1")
+	w.allocate("m2")
+	w.pass(2*time.Minute, func() { w.beat(Heartbeat{LiveMatches: []string{"m1", "m2"}}) })
+	w.pass(10*time.Second, func() { w.beat(Heartbeat{}) })
+	w.pass(time.Minute, func() { w.beat(Heartbeat{LiveMatches: []string{"m2"}}) })
+	Equal(t, []string{w.state("m1"), w.state("m2")}, []string{"voided presumed_lost", "running"})
+}
