@@ -123,6 +123,11 @@ linters:
 
   exclusions:
     generated: strict
+    rules:
+      # Tests read as scenarios when their vocabulary needs no prefix.
+      - path: _test\.go
+        source: '\. ".*/internal/scenario"'
+        linters: [revive, staticcheck]
     presets:
       - std-error-handling
 

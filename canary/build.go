@@ -50,8 +50,8 @@ func (b Build) Accepts(clientVersion string) bool {
 	return len(b.ClientVersions) == 0 || slices.Contains(b.ClientVersions, clientVersion)
 }
 
-// AcceptsAllOf reports whether every client that can play on the other build can play on this one.
-func (b Build) AcceptsAllOf(other Build) bool {
+// acceptsAllOf reports whether every client that can play on the other build can play on this one.
+func (b Build) acceptsAllOf(other Build) bool {
 	if len(other.ClientVersions) == 0 {
 		return len(b.ClientVersions) == 0
 	}

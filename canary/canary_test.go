@@ -3,6 +3,7 @@ package canary
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -49,12 +50,9 @@ func TestWithoutTheBaselineTheOthersDivideItsMatches(t *testing.T) {
 	Equal(t, Must(Load(ctx, db))(t).Odds("dust", "1"), []Choice{{"new", 0.625}, {"third", 0.375}}, cmpopts.EquateApprox(1e-12, 0))
 }
 
-func TestDrawFollowsTheOddsAndFallsBackOnTheBaselineFirst(t *testing.T) {
+func TestDrawFollowsTheOdds(t *testing.T) {
 	odds := []Choice{{"a", 0.25}, {"b", 0.75}, {"baseline", 0}}
-	Equal(t, Draw(odds, 0.2499), []Choice{{"a", 0.25}, {"baseline", 0}, {"b", 0.75}})
-	Equal(t, Draw(odds, 0.25)[0].Build, "b")
-	Equal(t, Draw(odds, 1)[0].Build, "b")
-	Equal(t, Draw(nil, 0.5), nil)
+	Equal(t, []string{Draw(odds, 0.2499).Build, Draw(odds, 0.25).Build, Draw(odds, 1).Build}, []string{"a", "b", "b"})
 }
 
 func TestAHaltWaitsForAllocationsInFlightAndRefusesLaterOnes(t *testing.T) {
@@ -115,10 +113,14 @@ func TestResumingAWholeBuildLeavesItsMapsOwnHalts(t *testing.T) {
 
 func TestAPreviewSaysWhoTakesOverAndWhoIsStranded(t *testing.T) {
 	db, ctx := twoBuilds(t), t.Context()
-	Equal(t, Must(PreviewHalt(ctx, db, "new", ""))(t), HaltEffect{TakenOverBy: []string{"old"}, StrandedClients: []string{"2"}})
+	Equal(t, Must(PreviewHalt(ctx, db, "new", "", At(0)))(t), HaltEffect{TakenOverBy: []string{"old"}, StrandedClients: []string{"2"}})
 	Must(Halt(ctx, db, liveops, "new", ""))(t)
-	Equal(t, Must(PreviewHalt(ctx, db, "old", "dust"))(t), HaltEffect{MapsLost: []string{"dust"}})
-	Equal(t, Must(PreviewHalt(ctx, db, "old", ""))(t), HaltEffect{MapsLost: []string{"dust", "mill"}, NoMapLeft: true})
+	Equal(t, Must(PreviewHalt(ctx, db, "old", "dust", At(0)))(t), HaltEffect{MapsLost: []string{"dust"}})
+	Equal(t, Must(PreviewHalt(ctx, db, "old", "", At(0)))(t), HaltEffect{MapsLost: []string{"dust", "mill"}, ModesStalled: []string{"casual", "ranked"}})
+	Must(db.Exec(ctx, `UPDATE modes SET maps = '{dust}' WHERE name = 'ranked'`))(t)
+	Equal(t, Must(PreviewHalt(ctx, db, "old", "dust", At(0)))(t), HaltEffect{MapsLost: []string{"dust"}, ModesStalled: []string{"ranked"}})
+	Must(db.Exec(ctx, `INSERT INTO switches VALUES ('map', 'mill', $1, '', '')`, At(time.Hour)))(t)
+	Equal(t, Must(PreviewHalt(ctx, db, "old", "dust", At(0)))(t).ModesStalled, []string{"casual", "ranked"})
 }
 
 func TestSharesNeverPassTheWhole(t *testing.T) {

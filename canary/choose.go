@@ -1,7 +1,5 @@
 package canary
 
-import "slices"
-
 // Choice is a build and the probability that a match gets it.
 type Choice struct {
 	Build       string  `json:"build"`
@@ -33,25 +31,25 @@ func (builds Builds) Odds(mapName, clientVersion string) []Choice {
 	return odds
 }
 
-// Draw orders the odds for one match, given a uniform number in [0, 1): first
-// the build that it should get, then those to fall back on, baseline first.
-func Draw(odds []Choice, uniform float64) []Choice {
-	if len(odds) == 0 {
-		return nil
-	}
-	drawn := 0
-	for i, choice := range odds {
+// Draw picks from odds that are not empty, given a uniform number in [0, 1).
+func Draw(odds []Choice, uniform float64) (drawn Choice) {
+	for _, choice := range odds {
 		if choice.Probability == 0 {
 			continue
 		}
-		drawn = i
+		drawn = choice
 		if uniform -= choice.Probability; uniform < 0 {
 			break
 		}
 	}
-	fallbacks := slices.Delete(slices.Clone(odds), drawn, drawn+1)
-	slices.Reverse(fallbacks)
-	return append([]Choice{odds[drawn]}, fallbacks...)
+	return drawn
+}
+
+// Fallback returns the baseline's place in the odds, if it has one.
+func (builds Builds) Fallback(odds []Choice) (Choice, bool) {
+	baseline, _ := builds.Baseline()
+	last := odds[len(odds)-1]
+	return last, last.Build == baseline.ID
 }
 
 // Serving reports whether the build can be given new matches on some map.

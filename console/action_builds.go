@@ -24,7 +24,7 @@ func haltCommand(verb, build, mapName string) []string {
 
 func planHalt(v *visit, in url.Values) (plan, error) {
 	id, mapName := in.Get("build"), in.Get("map")
-	effect, err := canary.PreviewHalt(v.ctx, v.DB, id, mapName)
+	effect, err := canary.PreviewHalt(v.ctx, v.DB, id, mapName, v.now)
 	if err != nil {
 		return plan{}, err
 	}
@@ -40,9 +40,6 @@ func planHalt(v *visit, in url.Values) (plan, error) {
 	effects = append([]string{"From this moment Tickwatch starts no match with " + what + "."}, effects...)
 	if playing.Live > 0 {
 		effects = append(effects, ui.Plural(playing.Live, "running match plays", "running matches play")+" on.")
-	}
-	if playing.Reported > 0 {
-		warnings = append(warnings, "Someone else allocates matches to this build. For them a halt is advice, published in GET /v1/routing.")
 	}
 	return plan{
 		title: "Halt " + what, target: "build:" + id, command: haltCommand("halt", id, mapName),
@@ -90,7 +87,7 @@ func planShare(v *visit, in url.Values) (plan, error) {
 	}
 	build, err := builds.Find(in.Get("build"))
 	form := ui.Form{
-		Effects: []string{fmt.Sprintf("%s now gets %s of new matches. Running matches stay where they are.", build.ID, ui.Quantity(build.Share, "ratio"))},
+		Effects: []string{fmt.Sprintf("The share of %s changes from %s to the one below. Running matches stay where they are.", build.ID, ui.Quantity(build.Share, "ratio"))},
 		Fields:  []ui.Field{{Name: "share", Label: "New share (%)", Value: percentText(build.Share), Required: true}},
 		Hidden:  carry(in, "build"), Submit: "Set the share", Cancel: "/builds",
 	}
@@ -124,14 +121,8 @@ func planBaseline(v *visit, in url.Values) (plan, error) {
 	}
 	if former, ok := builds.Baseline(); ok && former.ID != build.ID {
 		form.Effects = append(form.Effects, former.ID+" gets no more matches.")
-		if !build.AcceptsAllOf(former) {
-			form.Warnings = append(form.Warnings, fmt.Sprintf("%s accepts only the client versions %s. Players on others that %s accepts will have to wait.",
-				build.ID, strings.Join(build.ClientVersions, ", "), former.ID))
-		}
 	}
-	for _, halt := range build.Halts {
-		form.Warnings = append(form.Warnings, onMap(build.ID, halt.Map)+" is halted, so no baseline will be left to host there.")
-	}
+	form.Warnings = builds.BaselineWarnings(build)
 	return plan{
 		title: "Make " + build.ID + " the baseline", target: "build:" + build.ID, command: []string{"build", "baseline", build.ID}, form: form,
 		apply: func(intent audit.Intent) (audit.ID, error) { return canary.MakeBaseline(v.ctx, v.DB, intent, build.ID) },

@@ -34,7 +34,7 @@ func (v *visit) scheduleChange(in url.Values, next schedule.Schedule) (p plan, e
 		}
 	}
 	changes := current.Changes(next)
-	p = plan{target: "schedule:" + mode, form: ui.Form{Hidden: carry(in, "mode", "schedule", "to"), Effects: []string{"Nothing: this is the schedule in force."}}}
+	p = plan{target: "schedule:" + mode, form: ui.Form{Hidden: carry(in, "mode", "schedule", "to_version"), Effects: []string{"Nothing: this is the schedule in force."}}}
 	if p.form.Hidden.Set("version", strconv.Itoa(editedFrom)); len(changes) > 0 {
 		p.form.Effects = changes
 		p.form.Effects = append(p.form.Effects, "It applies within a second, also to the "+ui.Plural(waiting, "ticket that waits", "tickets that wait")+" now.")
@@ -65,7 +65,7 @@ func planSchedule(v *visit, in url.Values) (plan, error) {
 
 func planRevert(v *visit, in url.Values) (plan, error) {
 	mode := in.Get("mode")
-	to, _ := strconv.Atoi(in.Get("to")) // There is no version 0, which Get says.
+	to, _ := strconv.Atoi(in.Get("to_version")) // There is no version 0, which Get says.
 	earlier, err := schedule.Get(v.ctx, v.DB, mode, to)
 	if err != nil {
 		return plan{}, err

@@ -18,6 +18,8 @@ func entryPath(id audit.ID) string { return "/audit/" + strconv.FormatInt(int64(
 func auditPage(v *visit) (ui.Page, error) {
 	get := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
 	where := audit.Filter{Actor: get("actor"), Action: get("action"), Target: get("target")}
+	var note string
+	where.From, where.To, note = v.chosenPeriod()
 	entries, cursor, err := paged(v, func(request page.Request) (page.Of[audit.Entry], error) {
 		return audit.List(v.ctx, v.DB, where, request)
 	})
@@ -28,12 +30,12 @@ func auditPage(v *visit) (ui.Page, error) {
 		"map.switch_off", "mode.switch_off", "region.switch_off", "user.add", "user.change", "token.create", "token.revoke",
 	}
 	return ui.Page{
-		Title: "Audit", Live: true,
+		Title: "Audit", Live: true, Actions: clearFilters(where != audit.Filter{}, "/audit"),
 		Filters: []ui.Field{
 			{Name: "actor", Label: "Who", Value: where.Actor}, v.choice("action", "Action", ui.Options("Any", kinds)),
 			{Name: "target", Label: "Target, as build:ID", Value: where.Target},
 		},
-		Panels: []ui.Panel{{ID: "audit", Title: "Changes", Table: table, Error: v.explain(err), Empty: "No change fits."}},
+		Panels: []ui.Panel{{ID: "audit", Title: "Changes", Note: note, Table: table, Error: v.explain(err), Empty: "No change fits."}},
 	}, nil
 }
 
@@ -116,7 +118,7 @@ func (v *visit) undoOffer(e audit.Entry) []ui.Link {
 	case e.Action == "match.restore":
 		return undo("void", "match", id)
 	case noun == "schedule":
-		return undo("revert", "mode", id, "to", e.Detail["from_version"])
+		return undo("revert", "mode", id, "to_version", e.Detail["from_version"])
 	case verb == "switch_off":
 		return undo("switch-on", "kind", noun, "name", id)
 	case verb == "switch_on":

@@ -154,7 +154,7 @@ func (v *visit) cellNotice(b board, build canary.Build, mapName string) (notice 
 		notice = ui.Notice{Tone: toneOf(crashes), Text: fmt.Sprintf("%s crashed %s of %s. The objective is %d in 10,000.",
 			what, ui.Count(tally.Crashed), ui.Plural(tally.Ended(), "ended match", "ended matches"), objective.CrashesPer10K)}
 	case b.frames.status(frameOverruns, g) == objective.Missed:
-		notice = ui.Notice{Tone: ui.Bad, Text: fmt.Sprintf("%s is slow: %s of frames pass their budget, and p99 is %s.",
+		notice = ui.Notice{Tone: ui.Bad, Text: fmt.Sprintf("%s is slow: %s of frames exceed their budget, and p99 is %s.",
 			what, b.frames.cell(frameOverruns, g).Text, b.frames.cell(frameP99, g).Text)}
 	default:
 		return notice, false

@@ -38,10 +38,11 @@ func buildsPage(v *visit) (ui.Page, error) {
 }
 
 func (v *visit) buildsCalm(b board) ui.Notice {
-	if ended := b.total().Ended(); ended > 0 && len(b.frames.groups()) > 0 {
+	framesMet := slices.ContainsFunc(b.frames.groups(), func(g group) bool { return b.frames.status(frameOverruns, g) == objective.Met })
+	if ended := b.total().Ended(); framesMet && objective.JudgeCrashes(b.total()) != objective.Thin {
 		return ui.Notice{Tone: ui.Good, Text: "Nothing that gets matches misses its objectives " + v.window.words + ", over " + ui.Plural(ended, "ended match", "ended matches") + "."}
 	}
-	return ui.Notice{Tone: ui.Thin, Text: "Judging a build takes both ended matches and frame times, and they are not both there " + v.window.words + "."}
+	return ui.Notice{Tone: ui.Thin, Text: "Nothing is known to be wrong, but there are too few ended matches or frames " + v.window.words + " to call a build healthy."}
 }
 
 func buildState(build canary.Build) ui.Cell {
@@ -114,7 +115,10 @@ func (v *visit) gridCell(b board, build canary.Build, mapName string) ui.Cell {
 	}
 	frames := b.frames.cell(frameP99, g)
 	frames.Text = "p99 " + frames.Text
-	cell.More = []ui.Cell{frames.Noted(ui.Count(tally.Live) + " live")}
+	if frames.Note = ui.Count(tally.Live) + " live"; tally.Lost > 0 {
+		frames.Note += ", " + ui.Count(tally.Lost) + " lost or stopped"
+	}
+	cell.More = []ui.Cell{frames}
 	if build.HaltedOn(mapName) {
 		cell.More = append(cell.More, ui.Badge(ui.Warn, "Halted"))
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/a-h/templ"
@@ -50,6 +51,8 @@ type console struct {
 	Config
 	assets  string
 	actions map[string]action
+	// hanging is set while even the cheapest query of ClickHouse fails.
+	hanging atomic.Bool
 }
 
 // Routes adds the console to a router.

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
-	"time"
-	_ "time/tzdata" // A server may have no zone files of its own.
 
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/fault"
@@ -26,14 +24,8 @@ func (v *visit) export(p ui.Page) error {
 	if p.Panels[i].Error != "" {
 		return v.fail(fault.New(fault.Unavailable, "%s", p.Panels[i].Error))
 	}
-	zone := time.UTC
-	if cookie, err := v.request.Cookie("tz"); err == nil {
-		if named, err := time.LoadLocation(cookie.Value); err == nil {
-			zone = named
-		}
-	}
 	var csv bytes.Buffer
-	if err := p.Panels[i].Table.WriteCSV(&csv, id, v.query, zone); err != nil {
+	if err := p.Panels[i].Table.WriteCSV(&csv, id, v.query, v.zone()); err != nil {
 		return err
 	}
 	v.request.Response().Header().Set("Content-Disposition", `attachment; filename="tickwatch-`+id+`.csv"`)

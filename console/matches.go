@@ -19,11 +19,8 @@ func matchesPage(v *visit) (ui.Page, error) {
 		State: matches.State(get("state")), VoidCause: matches.VoidCause(get("void_cause")), Build: get("build"), Map: get("map"),
 		Mode: get("mode"), Region: get("region"), Node: get("node"), Player: strings.TrimSpace(get("player")),
 	}
-	// A match that is hours old is still worth finding, so only a dragged period narrows the list.
-	note := ""
-	if v.window.preset == "" {
-		where.From, where.To, note = v.window.from, v.window.to, "Started "+v.window.words
-	}
+	var note string
+	where.From, where.To, note = v.chosenPeriod()
 	found, cursor, err := paged(v, func(request page.Request) (page.Of[matches.Match], error) {
 		return matches.List(v.ctx, v.DB, where, request)
 	})
@@ -53,10 +50,15 @@ func matchesPage(v *visit) (ui.Page, error) {
 			Empty: "No match fits. Matches come from the matchmaker, or from an outside game through PUT /v1/matches/{id}.",
 		}},
 	}
-	if where != (matches.Filter{}) {
-		p.Actions = []ui.Link{{Text: "Clear the filters", Href: "/matches"}}
-	}
+	p.Actions = clearFilters(where != matches.Filter{}, "/matches")
 	return p, nil
+}
+
+func clearFilters(filtered bool, path string) []ui.Link {
+	if !filtered {
+		return nil
+	}
+	return []ui.Link{{Text: "Clear the filters", Href: path}}
 }
 
 func (v *visit) choice(name, label string, options []ui.Option) ui.Field {

@@ -17,7 +17,9 @@ import (
 const (
 	// queryTimeout lets the rest of a page through while ClickHouse hangs.
 	queryTimeout = 5 * time.Second
-	staleAfter   = time.Minute
+	// Once it is known to hang, nobody waits that long again to reach Halt.
+	hangingTimeout = time.Second / 2
+	staleAfter     = time.Minute
 )
 
 // filter is dimension values that rows must have.
@@ -34,9 +36,16 @@ func (v *visit) filterFrom(names ...string) filter {
 	return chosen
 }
 
+func (v *visit) queryContext() (context.Context, context.CancelFunc) {
+	if v.hanging.Load() {
+		return context.WithTimeout(v.ctx, hangingTimeout)
+	}
+	return context.WithTimeout(v.ctx, queryTimeout)
+}
+
 func (v *visit) ask(request metrics.Request) func() (metrics.Result, error) {
 	return start(func() (metrics.Result, error) {
-		ctx, cancel := context.WithTimeout(v.ctx, queryTimeout)
+		ctx, cancel := v.queryContext()
 		defer cancel()
 		return v.Metrics.Query(ctx, request, v.now)
 	})
@@ -161,9 +170,13 @@ func metricColumns(names ...string) (columns []ui.Column) {
 // page: loudly, and ahead of any answer, if it is stale or cannot be read.
 func (v *visit) freshness(stream telemetry.Stream) func(*ui.Page) {
 	newest := start(func() (time.Time, error) {
-		ctx, cancel := context.WithTimeout(v.ctx, queryTimeout)
+		ctx, cancel := v.queryContext()
 		defer cancel()
-		return v.Metrics.Newest(ctx, stream, v.now)
+		at, err := v.Metrics.Newest(ctx, stream, v.now)
+		if v.ctx.Err() == nil {
+			v.hanging.Store(err != nil)
+		}
+		return at, err
 	})
 	return func(page *ui.Page) {
 		at, err := newest()

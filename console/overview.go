@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,11 +37,14 @@ func overviewPage(v *visit) (ui.Page, error) {
 	if err != nil {
 		return ui.Page{}, err
 	}
-	total := totals()
-	notices := slices.Concat(v.buildNotices(b), v.queueNotices(backlogs, waits()), v.networkNotices(network()), v.nodeNotices(b.nodes), v.switchNotices())
+	total, byBand, byNetwork := totals(), waits(), network()
+	notices := slices.Concat(v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
 	calm := ui.Notice{Tone: ui.Good, Text: "Nothing measured misses its objective " + v.window.words + "."}
 	if total.status(frameOverruns, group{}) == objective.Thin {
 		calm = ui.Notice{Tone: ui.Thin, Text: "There is too little telemetry " + v.window.words + " to say how the fleet is doing."}
+	}
+	if cmp.Or(total.err, byBand.err, byNetwork.err, b.frames.err) != nil {
+		calm = ui.Notice{Tone: ui.Thin, Text: "Some measurements cannot be read, so there may be trouble that this page does not show."}
 	}
 	waiting := 0
 	for _, backlog := range backlogs {

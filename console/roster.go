@@ -55,7 +55,7 @@ func (v *visit) rosterPanel(id string, w window) func(matches.Match, []matches.P
 			}
 		}
 		var complaints []ui.Notice
-		for _, kind := range [][2]string{{loss, "Lost packets: "}, {clamps, "Shots were clamped, because latency passed the rewind cap: "}} {
+		for _, kind := range [][2]string{{loss, "Lost packets: "}, {clamps, "Shots were clamped, because latency exceeded the rewind cap: "}} {
 			if names := hurt[kind[0]]; len(names) > 0 {
 				complaints = append(complaints, ui.Notice{Tone: ui.Warn, Text: kind[1] + strings.Join(names, ", ") + "."})
 			}

@@ -191,7 +191,7 @@ func (v *visit) versionsPanel(history []schedule.Revision) ui.Panel {
 		}
 		state := ui.Badge(ui.Info, "In force")
 		if i > 0 {
-			state = ui.Cell{Actions: v.offer(ui.Link{Text: "Revert to this", Label: fmt.Sprintf("Revert to this: version %d", r.Version)}, "revert", "mode", r.Mode, "to", strconv.Itoa(r.Version))}
+			state = ui.Cell{Actions: v.offer(ui.Link{Text: "Revert to this", Label: fmt.Sprintf("Revert to this: version %d", r.Version)}, "revert", "mode", r.Mode, "to_version", strconv.Itoa(r.Version))}
 		}
 		table.Add(ui.Whole(r.Version), ui.When(r.Time, v.now), textOrMissing(r.Actor), why, changes, state)
 	}

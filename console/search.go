@@ -10,6 +10,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/page"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/players"
+	"github.com/tickwatch/tickwatch/server/rotation"
 )
 
 // searchPage goes straight to the one thing that the text names, or lists what it could be.
@@ -25,6 +26,9 @@ func searchPage(v *visit) (ui.Page, error) {
 	if asn, err := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(text), "AS"), 10, 32); err == nil && asn > 0 {
 		found.Add(v.asnCell(strconv.FormatUint(asn, 10)), ui.Text("Network"), ui.Text(text))
 	}
+	if rotation.CheckName(v.ctx, v.DB, rotation.KindMap, text) == nil {
+		found.Add(ui.Text(text).To(v.link("/matches", "map", text)), ui.Text("Map"), ui.Text(text))
+	}
 	people, err := players.Search(v.ctx, v.DB, text, page.DefaultLimit)
 	if err != nil {
 		return ui.Page{}, err
@@ -32,7 +36,7 @@ func searchPage(v *visit) (ui.Page, error) {
 	for _, player := range people {
 		found.Add(ui.Text(cmp.Or(player.Name, player.ID)).To(playerPath(player.ID)), ui.Text("Player"), ui.Text(player.ID))
 	}
-	if len(found.Rows) == 1 {
+	if len(found.Rows) == 1 || (len(people) > 0 && people[0].ID == text && len(found.Rows) == len(people)) {
 		return ui.Page{}, redirect(found.Rows[0][0].Href)
 	}
 	if len(found.Rows) == 0 && text != "" {
@@ -42,6 +46,6 @@ func searchPage(v *visit) (ui.Page, error) {
 	}
 	return ui.Page{Title: "Search", Panels: []ui.Panel{{
 		ID: "results", Title: "Results for “" + text + "”", Table: found,
-		Empty: "Nothing has that id, and no player's name starts so.",
+		Empty: "Nothing has that id, and no player's id or name starts so.",
 	}}}, nil
 }

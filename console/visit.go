@@ -47,7 +47,7 @@ func (r redirect) Error() string { return "see " + string(r) }
 
 func (c *console) page(build func(*visit) (ui.Page, error)) echo.HandlerFunc {
 	return c.signedIn(func(v *visit) (err error) {
-		if v.window, err = parseWindow(v.query, v.defaultRange(), v.now); err != nil {
+		if v.window, err = parseWindow(v.query, v.defaultRange(), v.now, v.zone()); err != nil {
 			return v.fail(err)
 		}
 		page, err := build(v)

@@ -3,7 +3,9 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"strings"
 	"time"
+	_ "time/tzdata" // A server may have no zone files of its own.
 
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/fault"
@@ -38,6 +40,16 @@ type window struct {
 	compare bool
 }
 
+// zone is the browser's time zone, which its charts are drawn in.
+func (v *visit) zone() *time.Location {
+	if cookie, err := v.request.Cookie("tz"); err == nil {
+		if zone, err := time.LoadLocation(cookie.Value); err == nil {
+			return zone
+		}
+	}
+	return time.UTC
+}
+
 func (v *visit) defaultRange() string {
 	if v.Sandbox != nil {
 		return "5m"
@@ -45,7 +57,7 @@ func (v *visit) defaultRange() string {
 	return "1h"
 }
 
-func parseWindow(query url.Values, defaultRange string, now time.Time) (w window, err error) {
+func parseWindow(query url.Values, defaultRange string, now time.Time, zone *time.Location) (w window, err error) {
 	w.compare = query.Get("compare") != ""
 	if query.Get("from") != "" || query.Get("to") != "" {
 		if w.from, err = time.Parse(time.RFC3339, query.Get("from")); err != nil {
@@ -54,7 +66,7 @@ func parseWindow(query url.Values, defaultRange string, now time.Time) (w window
 		if w.to, err = time.Parse(time.RFC3339, cmp.Or(query.Get("to"), now.Format(time.RFC3339))); err != nil || !w.to.After(w.from) || w.to.Sub(w.from) > maxWindow {
 			return w, fault.AtField("to", "must be a time after from, by at most %s", ui.Span(maxWindow))
 		}
-		w.words = "from " + w.from.UTC().Format("Jan 2 15:04:05") + " to " + w.to.UTC().Format("Jan 2 15:04:05 UTC")
+		w.words = "from " + w.from.In(zone).Format("Jan 2 15:04:05") + " to " + w.to.In(zone).Format("Jan 2 15:04:05 MST")
 		return w.aligned(), nil
 	}
 	for _, p := range presets() {
@@ -82,6 +94,15 @@ func (w window) previous() window {
 	return w
 }
 
+// chosenPeriod is a period with fixed ends, or nothing. A list goes back as far
+// as it is kept, so only such a period narrows it.
+func (v *visit) chosenPeriod() (from, to time.Time, note string) {
+	if v.window.preset != "" {
+		return from, to, ""
+	}
+	return v.window.from, v.window.to, "Only " + v.window.words
+}
+
 // link is the address of another page, for the same period.
 func (v *visit) link(path string, pairs ...string) string {
 	target, err := url.Parse(path)
@@ -98,7 +119,7 @@ func (v *visit) link(path string, pairs ...string) string {
 func (v *visit) ranges() (links []ui.Link) {
 	here := *v.request.Request().URL
 	if v.window.preset == "" {
-		links = append(links, ui.Link{Text: ui.Span(v.window.to.Sub(v.window.from)) + " " + v.window.words, Href: ui.With(here), Current: true})
+		links = append(links, ui.Link{Text: strings.TrimPrefix(v.window.words, "from "), Href: ui.With(here), Current: true})
 	}
 	for _, p := range presets() {
 		links = append(links, ui.Link{Text: p.name, Href: ui.With(here, "range", p.name, "from", "", "to", ""), Current: p.name == v.window.preset})

@@ -108,10 +108,13 @@ func serve(ctx context.Context, h *host, assigned <-chan assignment.Assignment, 
 			h.log.Warn("could not tell the fleet that the match is running", "error", err)
 		}
 	})
-	if err == nil {
-		err = saveResult(spool, a, m.Result())
-	} else {
+	switch {
+	case err != nil:
 		err = whyStopped(ctx)
+	case m.Played():
+		err = saveResult(spool, a, m.Result())
+	default: // Our network is likelier at fault than every player, so nobody is rated.
+		h.log.Warn("nobody joined, so the match has no result", "match", a.Match)
 	}
 	m.Close() // not deferred: a server that crashes says no goodbyes
 	return err

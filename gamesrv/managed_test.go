@@ -97,6 +97,20 @@ func TestAnEndedMatchReleasesItsPlayersAndLeavesNoResult(t *testing.T) {
 	}
 }
 
+func TestAMatchThatNobodyJoinsHasNoResult(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := startServer(t.Context(), t, nil)
+		a := threeVersusTwo()
+		f.send(assignment.CommandPlay, &a)
+		time.Sleep(time.Minute)
+		<-f.exited
+		f.wantResults(0)
+		if f.err != nil {
+			t.Error(f.err)
+		}
+	})
+}
+
 func TestACrashFaultStrikesOnlyItsMapAndKeepsEarlierWindows(t *testing.T) {
 	for arena, want := range map[string]struct {
 		panicked                     any

@@ -5,7 +5,9 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -30,6 +32,18 @@ type Controller struct {
 	Name  string
 	Every time.Duration
 	Step  func(ctx context.Context, now time.Time) error
+}
+
+// try takes one step. A panic is a failed step: the console must stay up to halt builds.
+func (c Controller) try(ctx context.Context, now time.Time) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return c.Step(ctx, now)
 }
 
 // Config is what the controllers work on.
@@ -87,9 +101,7 @@ func Run(ctx context.Context, controllers []Controller, registerer prometheus.Re
 			defer ticker.Stop()
 			for failing := false; ctx.Err() == nil; {
 				start := time.Now()
-				step, cancel := context.WithTimeout(ctx, stepTimeout)
-				err := controller.Step(step, start)
-				cancel()
+				err := controller.try(ctx, start)
 				result := "ok"
 				if err != nil {
 					result = "failed"

@@ -46,10 +46,27 @@ function isolatedPoints(plot, index) {
   return values.flatMap((value, i) => (value !== null && values[i - 1] == null && values[i + 1] == null ? [i] : []));
 }
 
+/** The colour that each label has on this page. @type {Map<string, number>} */
+const pageColours = new Map();
+
+/** Gives a label the colour that it has in other charts, unless this one has used that. @param {string[]} labels */
+function pickColours(labels) {
+  const known = labels.map((label) => pageColours.get(label));
+  const picked = known.map((colour, i) => (known.indexOf(colour) === i ? colour : undefined));
+  for (const [i, label] of labels.entries()) {
+    for (let next = pageColours.size; picked[i] === undefined && next < pageColours.size + colours; next++) {
+      if (!picked.includes(next % colours)) picked[i] = next % colours;
+    }
+    if (!pageColours.has(label)) pageColours.set(label, picked[i] ?? 0);
+  }
+  return picked;
+}
+
 /** @param {Chart} chart @returns {uPlot.Series[]} */
 function lines(chart) {
+  const picked = pickColours(chart.series.map(({ label }) => label));
   return chart.series.flatMap(({ label, previous }, i) => {
-    const stroke = token(`series-${i % colours}`);
+    const stroke = token(`series-${picked[i] ?? 0}`);
     /** @type {uPlot.Series} */
     const line = {
       label,

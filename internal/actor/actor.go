@@ -3,6 +3,7 @@ package actor
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tickwatch/tickwatch/internal/fault"
 )
@@ -96,11 +97,11 @@ func (a Actor) Require(permission Permission) error {
 	if a.Can(permission) {
 		return nil
 	}
-	var allowed []Role
+	var allowed []string
 	for _, role := range TokenScopes() {
 		if slices.Contains(role.Permissions(), permission) {
-			allowed = append(allowed, role)
+			allowed = append(allowed, string(role))
 		}
 	}
-	return fault.New(fault.Forbidden, "%s has the role %s; this needs one of %v", a.Name, a.Role, allowed)
+	return fault.New(fault.Forbidden, "this needs the role %s, and %q has %s", strings.Join(allowed, " or "), a.Name, a.Role)
 }

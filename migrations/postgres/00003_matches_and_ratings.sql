@@ -1,7 +1,7 @@
 -- +goose Up
 CREATE TABLE players (
     key          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    id           text NOT NULL UNIQUE,
+    id           text COLLATE "C" NOT NULL UNIQUE, -- so that its index serves prefix searches
     name         text NOT NULL DEFAULT '',
     platform_ids jsonb NOT NULL DEFAULT '{}',
     simulated    boolean NOT NULL DEFAULT false
@@ -55,7 +55,9 @@ CREATE TABLE matches (
     crash             jsonb,
     stopped           boolean NOT NULL DEFAULT false, -- ended by a void while it ran
     requeue_due       boolean NOT NULL DEFAULT false,
-    CHECK ((state = 'voided') = (void_cause <> ''))
+    CHECK ((state = 'voided') = (void_cause <> '')),
+    CHECK ((state IN ('completed', 'voided')) = (ended_at IS NOT NULL)),
+    CHECK (state = 'voided' OR NOT requeue_due)
 );
 CREATE INDEX matches_by_start ON matches (started_at, key);
 CREATE INDEX matches_by_build ON matches (build, started_at, key);

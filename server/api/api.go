@@ -133,6 +133,8 @@ func route[I, O any](a *api, pattern, summary string, needs actor.Permission, ha
 	operation := huma.Operation{
 		OperationID: strings.ToLower(strings.NewReplacer(" /v1/", "-", "/", "-", "{", "by-", "}", "").Replace(pattern)),
 		Method:      method, Path: path, Summary: summary, Tags: []string{strings.Split(path, "/")[2]}, MaxBodyBytes: maxBodyBytes,
+		// A misspelt filter must not return everything. A query checks its own, against the catalogue.
+		RejectUnknownQueryParameters: path != "/v1/query",
 	}
 	if needs != anyToken {
 		operation.Description = "Needs the permission " + string(needs) + "."

@@ -157,6 +157,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	d.want("POST /v1/builds/1.0/halt", `{"reason":`, 400, "JSON")
 	d.want("POST /v1/builds/1.0/halt", `{"reason":"`+strings.Repeat("x", maxBodyBytes)+`"}`, 413)
 	d.want("GET /v1/matches?map=%ff", "", 422, "UTF-8")
+	d.want("GET /v1/matches?bild=x", "", 422, "bild")
 	d.want("GET /v1/nothing", "", 404)
 	d.want("PUT /v1/schedules/ranked", `{"version":1,"reason":"x","rating_window":[{"after_s":0,"value":1},{"after_s":9,"value":2},{"after_s":5,"value":3}]}`,
 		422, `"location":"rating_window[2].after_s"`)
@@ -173,6 +174,9 @@ func TestWhatIsReadCanBeEditedAndWrittenBack(t *testing.T) {
 	d.want("PUT /v1/schedules/ranked", edited, 200, `"version":2`, `"value":450`)
 	d.want("PUT /v1/schedules/ranked", edited, 409, "version 2, not 1")
 	d.want("POST /v1/schedules/ranked/revert", `{"version":2,"to":1,"reason":"no"}`, 200, `"version":3`, `"value":400`)
+
+	d.want("PUT /v1/modes/casual", `{"longest_s":900,"reason":"x"}`, 200, `"team_size":5,"duration_s":600,"longest_s":900`)
+	d.want("PUT /v1/modes/trios", `{"teams":20,"reason":"x"}`, 422, "team_size")
 
 	player := d.want("PUT /v1/players/ann", `{"name":"Ann","platform_ids":{"steam":"7"},"ratings":[{"mode":"ranked","mu":30,"sigma":4}]}`, 200, `"rating":1700`)
 	Equal(t, d.want("PUT /v1/players/ann", player, 200), player)

@@ -66,7 +66,7 @@ func (a *api) buildRoutes() {
 			DryRun bool   `json:"dry_run,omitempty" doc:"Only work out the effect."`
 		}
 	}) (changedBuild, error) {
-		effect, err := canary.PreviewHalt(ctx, a.DB, in.ID, in.Body.Map)
+		effect, err := canary.PreviewHalt(ctx, a.DB, in.ID, in.Body.Map, c.now)
 		var entry audit.ID
 		if err == nil && !in.Body.DryRun {
 			entry, err = canary.Halt(ctx, a.DB, c.intent(in.Body.Reason), in.ID, in.Body.Map)

@@ -21,15 +21,21 @@ func (a *api) rotationRoutes() {
 	route(a, "GET /v1/modes", "List modes", actor.Read, func(ctx context.Context, _ call, _ *struct{}) (page.Of[rotation.Mode], error) {
 		return whole(rotation.Modes(ctx, a.DB))
 	})
-	route(a, "PUT /v1/modes/{id}", "Create or change a mode", actor.Operate, func(ctx context.Context, c call, in *struct {
+	route(a, "GET /v1/modes/{id}", "Get a mode", actor.Read, func(ctx context.Context, _ call, in *byID) (rotation.Mode, error) {
+		return rotation.GetMode(ctx, a.DB, in.ID)
+	})
+	route(a, "PUT /v1/modes/{id}", "Create a mode, or change the fields that are given", actor.Operate, func(ctx context.Context, c call, in *struct {
 		ID   string `path:"id"`
 		Body struct {
 			rotation.Rules
 			Name   string `json:"name,omitempty" readOnly:"true"`
 			Reason string `json:"reason"`
 		}
-	}) (receipt, error) {
-		return receiptOf(rotation.SaveMode(ctx, a.DB, c.intent(in.Body.Reason), rotation.Mode{Name: in.ID, Rules: in.Body.Rules}))
+	}) (rotation.Mode, error) {
+		if _, err := rotation.SaveMode(ctx, a.DB, c.intent(in.Body.Reason), rotation.Mode{Name: in.ID, Rules: in.Body.Rules}); err != nil {
+			return rotation.Mode{}, err
+		}
+		return rotation.GetMode(ctx, a.DB, in.ID)
 	})
 	route(a, "GET /v1/bands", "List the rating bands", actor.Read, func(ctx context.Context, _ call, _ *struct{}) (page.Of[rotation.Band], error) {
 		return whole[rotation.Band](rotation.LoadBands(ctx, a.DB))

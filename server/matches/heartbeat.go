@@ -2,6 +2,7 @@ package matches
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -74,6 +75,10 @@ func Hear(ctx context.Context, db pg.DB, who actor.Actor, node string, beat Hear
 			INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, coalesce($6::jsonb, '{}'), coalesce($7::jsonb, '{}'))
 			ON CONFLICT (id) DO UPDATE SET region = $2, last_seen = $3, live = $4, pending_results = $5, ready = excluded.ready, start_errors = excluded.start_errors`,
 			node, beat.Region, now, len(live), len(pending), beat.Ready, beat.StartErrors)
+		if err != nil {
+			return err
+		}
+		_, err = tx.Exec(ctx, `UPDATE matches SET node = $1 WHERE id = ANY($2) AND node = '' AND state = 'running'`, node, slices.Concat(live, pending))
 		if err != nil {
 			return err
 		}

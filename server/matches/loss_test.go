@@ -14,7 +14,7 @@ func TestAMatchWithNoNodeIsPresumedLostButNeverACrash(t *testing.T) {
 	Equal(t, w.state("m1"), "running")
 	w.pass(time.Minute)
 	Equal(t, w.state("m1"), "voided presumed_lost")
-	Equal(t, Must(Tallies(w.ctx, w.db, At(0), w.now))(t), []Tally{{Build: "b1", Map: "dust", Started: 1, Voided: 1, Reported: 1}})
+	Equal(t, Must(Tallies(w.ctx, w.db, At(0), w.now))(t), []Tally{{Build: "b1", Map: "dust", Started: 1, Voided: 1, Lost: 1, Reported: 1}})
 	Do(t, w.send("m1", won(1, 2)))
 	Equal(t, w.state("m1"), "completed")
 }
@@ -38,6 +38,23 @@ func TestASilentNodeLosesItsMatches(t *testing.T) {
 	w.pass(10 * time.Second)
 	Equal(t, w.state("m1"), "voided node_lost")
 	Equal(t, w.requeues(), []string{"m1"})
+}
+
+func TestARestoredMatchNoLongerRequeuesItsPlayers(t *testing.T) {
+	w := newWorld(t)
+	w.allocate("m1")
+	w.pass(46 * time.Minute)
+	Must(Void(w.ctx, w.db, liveops, "m1"))(t)
+	Must(Restore(w.ctx, w.db, liveops, "m1"))(t)
+	Equal(t, w.state("m1"), "awaiting_result")
+	Equal(t, w.requeues(), nil)
+}
+
+func TestANodeAdoptsAMatchThatWasReportedWithoutOne(t *testing.T) {
+	w := newWorld(t)
+	w.report("m1", duel("ann", "bo"))
+	w.pass(50*time.Minute, func() { w.beat(Heartbeat{LiveMatches: []string{"m1"}}) })
+	Equal(t, []string{w.state("m1"), Must(Get(w.ctx, w.db, "m1"))(t).Node}, []string{"running", "n1"})
 }
 
 func TestSilenceDuringOurOwnOutageDoesNotCount(t *testing.T) {

@@ -9,19 +9,21 @@ import (
 
 // Tally counts the matches of one build on one map.
 type Tally struct {
-	Build, Map  string
-	Started     int
-	Live        int
-	Completed   int
-	Crashed     int
-	Voided      int
+	Build, Map string
+	Started    int
+	Live       int
+	Completed  int
+	Crashed    int
+	Voided     int
+	// Lost is the voided matches of which no server said that it completed or crashed.
+	Lost        int
 	AgainstHalt int
 	// Reported is how many someone else allocated, where a halt is only advice.
 	Reported int
 }
 
-// Ended is how many matches have a known end, good or bad.
-func (t Tally) Ended() int { return t.Completed + t.Voided }
+// Ended is how many matches are known to have completed or crashed. A lost one says nothing of its build.
+func (t Tally) Ended() int { return t.Completed + t.Voided - t.Lost }
 
 // Plus adds another tally's counts.
 func (t Tally) Plus(other Tally) Tally {
@@ -30,6 +32,7 @@ func (t Tally) Plus(other Tally) Tally {
 	t.Completed += other.Completed
 	t.Crashed += other.Crashed
 	t.Voided += other.Voided
+	t.Lost += other.Lost
 	t.AgainstHalt += other.AgainstHalt
 	t.Reported += other.Reported
 	return t
@@ -44,6 +47,7 @@ func Tallies(ctx context.Context, db pg.DB, from, to time.Time) ([]Tally, error)
 			count(*) FILTER (WHERE state = 'completed') AS completed,
 			count(*) FILTER (WHERE outcome = 'crashed') AS crashed,
 			count(*) FILTER (WHERE state = 'voided') AS voided,
+			count(*) FILTER (WHERE state = 'voided' AND outcome NOT IN ('completed', 'crashed')) AS lost,
 			count(*) FILTER (WHERE against_halt) AS against_halt,
 			count(*) FILTER (WHERE origin = 'reported') AS reported
 		FROM matches WHERE `+inPlay+` GROUP BY build, map ORDER BY build, map`, from, to)

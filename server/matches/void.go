@@ -70,13 +70,13 @@ func Restore(ctx context.Context, db pg.DB, intent audit.Intent, id string) (aud
 		after.VoidPending = before.RatingSource == rotation.RatedByStudio
 		switch before.Outcome {
 		case OutcomeCompleted:
-			after.State, after.VoidCause = Completed, ""
+			after.State, after.VoidCause, after.RequeueDue = Completed, "", false
 		case "":
 			mode, err := rotation.GetMode(ctx, tx, before.Mode)
 			if err != nil {
 				return nil, err
 			}
-			after.State, after.VoidCause, after.EndedAt = AwaitingResult, "", nil
+			after.State, after.VoidCause, after.EndedAt, after.RequeueDue = AwaitingResult, "", nil, false
 			if before.Origin == FromReport {
 				after.State = Running
 			}

@@ -151,10 +151,9 @@ func TestAnyOrderOfResultVoidAndRestoreKeepsRatingsAndCountsTrue(t *testing.T) {
 			r.Fatalf("the ratings of %v have left the ledger", drifted)
 		}
 	})
-	var told, stored [3]int
+	var told [3]int
 	Do(t, w.db.QueryRow(w.ctx, `SELECT sum((line::jsonb->'ended')::int), sum((line::jsonb->'crashed')::int), sum((line::jsonb->'voided')::int) FROM telemetry_outbox`).Scan(&told[0], &told[1], &told[2]))
 	tally := Must(Tallies(w.ctx, w.db, At(-time.Hour), At(time.Hour)))(t)[0]
-	stored = [3]int{tally.Ended(), tally.Crashed, tally.Voided}
-	Equal(t, told, stored)
+	Equal(t, told, [3]int{tally.Completed + tally.Voided, tally.Crashed, tally.Voided})
 	Equal(t, w.rating("ann").Games, tally.Completed)
 }

@@ -25,6 +25,9 @@ const (
 	withdrawn allocationResult = "withdrawn"
 )
 
+// joinAndExit is what a server gets, on top of the longest match, before it counts as hung.
+const joinAndExit = 30 * time.Second
+
 var errTicketGone = errors.New("a ticket left the queue")
 
 // allocate chooses the map, then the build, and starts the match on a Ready server.
@@ -34,11 +37,10 @@ func (m *Matchmaker) allocate(ctx context.Context, p pool, proposal matcher.Prop
 		ClientVersion: p.clientVersion, ScheduleVersion: p.schedule.Version,
 	}
 	odds := p.builds.Odds(match.Map, p.clientVersion)
-	choices := canary.Draw(odds, m.random.Float64())
-	match.IntendedBuild, match.BuildProbability = choices[0].Build, &choices[0].Probability
-	match.CanaryShare = new(p.builds.CanaryShare(odds))
+	drawn := canary.Draw(odds, m.random.Float64())
+	match.IntendedBuild, match.BuildProbability, match.CanaryShare = drawn.Build, &drawn.Probability, new(p.builds.CanaryShare(odds))
 
-	server, ok := m.reserve(&match, proposal.Regions, choices)
+	server, ok := m.reserve(&match, proposal.Regions, p.builds, odds)
 	if !ok {
 		return noServer, nil
 	}
@@ -50,25 +52,43 @@ func (m *Matchmaker) allocate(ctx context.Context, p pool, proposal matcher.Prop
 		}
 		return "", err
 	}
-	server.Start(job, p.mode.Longest())
+	server.Start(job, p.mode.Longest()+joinAndExit)
 	if match.Build != match.IntendedBuild {
 		return fellBack, nil
 	}
 	return allocated, nil
 }
 
-// reserve prefers another region to another build, which would skew the shares.
-func (m *Matchmaker) reserve(match *matches.Match, regions []string, choices []canary.Choice) (fleet.Reservation, bool) {
-	for _, choice := range choices {
+// reserve never lets a shortage of servers give a build more than its share. A
+// match falls back only on the baseline; and while that has a share but no
+// server, no match starts, or every draw that it lost would go to the others.
+func (m *Matchmaker) reserve(match *matches.Match, regions []string, builds canary.Builds, odds []canary.Choice) (fleet.Reservation, bool) {
+	take := func(build string) (fleet.Reservation, bool) {
 		for _, region := range regions {
-			if server, ok := m.fleet.Reserve(region, choice.Build); ok {
-				match.Region, match.Build = region, choice.Build
+			if server, ok := m.fleet.Reserve(region, build); ok {
+				match.Region, match.Build = region, build
 				match.Node, match.Server, match.Address = server.Node, server.Process, server.Address
 				return server, true
 			}
 		}
+		return fleet.Reservation{}, false
 	}
-	return fleet.Reservation{}, false
+	baseline, hosts := builds.Fallback(odds)
+	if !hosts || baseline.Build == match.IntendedBuild {
+		return take(match.IntendedBuild)
+	}
+	fallback, available := take(baseline.Build)
+	if !available && baseline.Probability > 0 {
+		return fallback, false
+	}
+	server, ok := take(match.IntendedBuild)
+	if !ok {
+		return fallback, available
+	}
+	if available {
+		fallback.Release()
+	}
+	return server, true
 }
 
 // commit records the match and claims its tickets, or does neither.

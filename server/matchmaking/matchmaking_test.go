@@ -123,6 +123,20 @@ func TestABuildHaltedOnOneMapGoesOnElsewhere(t *testing.T) {
 	Equal(t, played, []string{"new on mill", "old on dust", "old on mill"})
 }
 
+func TestAShortageOfServersNeverSwellsACanarysShare(t *testing.T) {
+	w := newWorld(t)
+	Must(canary.SetShare(w.ctx, w.db, liveops, "new", 0.5))(t)
+	w.ready["old"] = 0
+	for i := range 20 {
+		w.queue(fmt.Sprint(i))
+	}
+	w.step(time.Second)
+	Equal(t, []int{len(w.jobs), w.ready["new"]}, []int{0, 1000})
+	w.ready["old"] = 100
+	w.step(time.Second)
+	Equal(t, []int{len(w.jobs), w.ready["new"] + w.ready["old"]}, []int{10, 1090})
+}
+
 func TestAProposalIsWithdrawnIfTheWorldChangesBeforeItCommits(t *testing.T) {
 	for name, change := range map[string]func(*world, Ticket) error{
 		"halt": func(w *world, _ Ticket) error { return Err(canary.Halt(w.ctx, w.db, liveops, "old", "")) },

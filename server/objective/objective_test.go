@@ -19,6 +19,10 @@ func TestAFewMatchesCanMissTheCrashObjectiveButNotMeetIt(t *testing.T) {
 	}
 }
 
+func TestLostMatchesAreNoEvidenceOfHealth(t *testing.T) {
+	Equal(t, JudgeCrashes(matches.Tally{Voided: 500, Lost: 500}), Thin)
+}
+
 func TestAThinSampleIsNeitherGoodNorBad(t *testing.T) {
 	loss := Of("loss_ratio")
 	Equal(t, []Status{loss.Judge(0, 10), loss.Judge(0.5, 10), loss.Judge(0.01, 5000), loss.Judge(0.04, 5000)}, []Status{Thin, Thin, Met, Missed})

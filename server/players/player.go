@@ -58,11 +58,11 @@ func Get(ctx context.Context, db pg.DB, id string) (Player, error) {
 	return player, err
 }
 
-// Search returns up to limit players with that id, or a name that starts so. Ratings are left out.
+// Search returns up to limit players whose id or name starts with the text. Ratings are left out.
 func Search(ctx context.Context, db pg.DB, text string, limit int) ([]Player, error) {
 	prefix := strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text) + "%"
 	return pg.Structs[Player](ctx, db, `
-		SELECT * FROM players WHERE id = $1 OR (name <> '' AND lower(name) LIKE lower($2)) ORDER BY id = $1 DESC, name LIMIT $3`, text, prefix, limit)
+		SELECT * FROM players WHERE id LIKE $2 OR (name <> '' AND lower(name) LIKE lower($2)) ORDER BY id = $1 DESC, name LIMIT $3`, text, prefix, limit)
 }
 
 // Keys returns the internal key of each player, creating those who are new.

@@ -3,6 +3,7 @@
 package rotation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -40,12 +41,12 @@ const (
 
 // Rules is how a mode is played.
 type Rules struct {
-	Teams        int          `json:"teams"`
-	TeamSize     int          `json:"team_size"`
-	DurationS    int          `json:"duration_s" doc:"How long a game server of our fleet is told to play."`
-	LongestS     int          `json:"longest_s" doc:"A match that no node vouches for is presumed lost after this long."`
-	Maps         []string     `json:"maps" nullable:"false" doc:"The maps that the matchmaker draws from."`
-	RatingSource RatingSource `json:"rating_source" enum:"tickwatch,studio,none"`
+	Teams        int          `json:"teams" required:"false"`
+	TeamSize     int          `json:"team_size" required:"false"`
+	DurationS    int          `json:"duration_s" required:"false" doc:"How long a game server of our fleet is told to play."`
+	LongestS     int          `json:"longest_s" required:"false" doc:"A match that no node vouches for is presumed lost after this long."`
+	Maps         []string     `json:"maps" required:"false" nullable:"false" doc:"The maps that the matchmaker draws from."`
+	RatingSource RatingSource `json:"rating_source" required:"false" enum:"tickwatch,studio,none"`
 }
 
 // Mode is a way to play, with its own queue, schedule and ratings.
@@ -90,22 +91,35 @@ func (m Mode) validate() error {
 	return ident.Check("name", m.Name)
 }
 
-// SaveMode creates or changes a mode. Matches that have started keep their rules.
+// over fills the rules that are not set from those of base.
+func (r Rules) over(base Rules) Rules {
+	if r.Maps == nil {
+		r.Maps = base.Maps
+	}
+	return Rules{
+		cmp.Or(r.Teams, base.Teams), cmp.Or(r.TeamSize, base.TeamSize), cmp.Or(r.DurationS, base.DurationS), cmp.Or(r.LongestS, base.LongestS),
+		append([]string{}, r.Maps...), cmp.Or(r.RatingSource, base.RatingSource, RatedByTickwatch),
+	}
+}
+
+// SaveMode creates a mode, or changes the rules that are set. Matches that have started keep theirs.
 func SaveMode(ctx context.Context, db pg.DB, intent audit.Intent, mode Mode) (audit.ID, error) {
-	mode.Maps = append([]string{}, mode.Maps...)
 	return audit.Commit(ctx, db, intent, actor.Operate, func(tx pgx.Tx) (*audit.Change, error) {
-		if err := mode.validate(); err != nil {
+		change := &audit.Change{Action: "mode.save", Target: "mode:" + mode.Name, Summary: "Created mode " + mode.Name}
+		if err := pg.Lock(ctx, tx, change.Target); err != nil {
 			return nil, err
 		}
-		change := &audit.Change{Action: "mode.save", Target: "mode:" + mode.Name, Summary: "Created mode " + mode.Name}
 		former, err := GetMode(ctx, tx, mode.Name)
-		switch {
+		switch mode.Rules = mode.over(former.Rules); {
 		case fault.Is(err, fault.NotFound):
 		case err != nil || reflect.DeepEqual(former, mode):
 			return nil, err
 		default:
 			before, _ := json.Marshal(former.Rules) // Plain fields always marshal.
 			change.Summary, change.Detail = "Changed mode "+mode.Name, map[string]string{"before": string(before)}
+		}
+		if err := mode.validate(); err != nil {
+			return nil, err
 		}
 		_, err = tx.Exec(ctx, `
 			WITH known AS (INSERT INTO maps SELECT unnest($6::text[]) ON CONFLICT DO NOTHING)

@@ -5,10 +5,11 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/tickwatch/tickwatch/internal/fault"
 )
@@ -46,15 +47,22 @@ func (l Ladder) At(ageS, otherwise float64) float64 {
 	return otherwise
 }
 
-func (l Ladder) String() string {
-	if len(l) == 0 {
-		return "no limit"
+// changes describes each step that next adds, removes or alters.
+func (l Ladder) changes(name string, next Ladder) (lines []string) {
+	values := map[float64][2]string{}
+	for side, ladder := range []Ladder{l, next} {
+		for _, step := range ladder {
+			pair := values[step.AfterS]
+			pair[side] = fmt.Sprint(step.Value)
+			values[step.AfterS] = pair
+		}
 	}
-	steps := make([]string, len(l))
-	for i, step := range l {
-		steps[i] = fmt.Sprintf("%g from %g s", step.Value, step.AfterS)
+	for _, afterS := range slices.Sorted(maps.Keys(values)) {
+		if pair := values[afterS]; pair[0] != pair[1] {
+			lines = append(lines, fmt.Sprintf("%s at %g s: %s → %s", name, afterS, cmp.Or(pair[0], "no step"), cmp.Or(pair[1], "no step")))
+		}
 	}
-	return strings.Join(steps, ", ")
+	return lines
 }
 
 // Schedule is the ladders of one mode.
@@ -127,7 +135,7 @@ func (s Schedule) StepTimes() []float64 {
 	return slices.Compact(times)
 }
 
-// Changes describes, a line for each field, how next differs from s.
+// Changes describes, a line for each step, how next differs from s.
 func (s Schedule) Changes(next Schedule) []string {
 	s, next = s.normal(), next.normal()
 	var changes []string
@@ -135,9 +143,7 @@ func (s Schedule) Changes(next Schedule) []string {
 		changes = append(changes, fmt.Sprintf("age_of: %s → %s", s.AgeOf, next.AgeOf))
 	}
 	for i, before := range s.Ladders() {
-		if after := next.Ladders()[i]; !slices.Equal(*before.Ladder, *after.Ladder) {
-			changes = append(changes, fmt.Sprintf("%s: %s → %s", before.Name, *before.Ladder, *after.Ladder))
-		}
+		changes = append(changes, before.Ladder.changes(before.Name, *next.Ladders()[i].Ladder)...)
 	}
 	return changes
 }

@@ -43,7 +43,7 @@ func TestVersionsOnlyGrowAndAStaleEditShowsWhatItMissed(t *testing.T) {
 	wide.LatencyMS = Ladder{{0, 120}}
 	Equal(t, Must(Save(ctx, db, liveops, "ranked", 1, Default()))(t), 0)
 	Must(Save(ctx, db, liveops, "ranked", 1, wide))(t)
-	Refused(t, Err(Save(ctx, db, liveops, "ranked", 1, Schedule{})), fault.Conflict, "liveops changed it meanwhile: latency_ms: 60 from 0 s, 90 from 45 s → 120 from 0 s")
+	Refused(t, Err(Save(ctx, db, liveops, "ranked", 1, Schedule{})), fault.Conflict, "liveops changed it meanwhile: latency_ms at 0 s: 60 → 120; latency_ms at 45 s: 90 → no step")
 	Refused(t, Err(Save(ctx, db, As(actor.Viewer), "ranked", 2, Schedule{})), fault.Forbidden, "viewer")
 	Refused(t, Err(Revert(ctx, db, liveops, "ranked", 2, 7)), fault.NotFound, "version 7")
 	Must(Revert(ctx, db, liveops, "ranked", 2, 1))(t)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -43,6 +44,16 @@ func newRelay(config Config, meters *meters) (*relay, error) {
 	}
 	r := &relay{spool: results, url: config.ControlPlaneURL, token: config.Token, meters: meters, log: config.Log, wake: make(chan struct{}, 1)}
 	return r, r.recount()
+}
+
+// CheckToken fails if the control plane says that it will not take results under
+// the collector's own token. No answer is no failure: the spool is for outages.
+func (c *Collector) CheckToken(ctx context.Context) error {
+	said, err := c.tokens.ask(ctx, c.relay.token, time.Now())
+	if err == nil && (said.refused || !slices.Contains(said.Permissions, resultsPermission)) {
+		return fault.New(fault.Unauthorized, "the control plane takes no results under the collector's token; give it one of scope gameserver or node")
+	}
+	return nil
 }
 
 func (c *Collector) postResult(call echo.Context) error {

@@ -112,6 +112,9 @@ func New(config Config) *Match {
 // Stage returns where the match is.
 func (m *Match) Stage() Stage { return m.stage }
 
+// Played reports whether play began, which it does not if nobody joins.
+func (m *Match) Played() bool { return !m.startedAt.IsZero() }
+
 // Frame runs the tick that was due at the given time.
 func (m *Match) Frame(due time.Time) {
 	now := m.config.Clock()
@@ -132,6 +135,8 @@ func (m *Match) Frame(due time.Time) {
 func (m *Match) advanceStage(now time.Time) {
 	duration := time.Duration(m.config.Assignment.DurationS * float64(time.Second))
 	switch {
+	case m.stage == Waiting && m.connected() == 0 && now.Sub(m.openedAt) >= joinTimeout:
+		m.stage = Over
 	case m.stage == Waiting && (m.connected() == len(m.seats) || now.Sub(m.openedAt) >= joinTimeout):
 		m.stage, m.startedAt = Running, now
 		m.world.StartRound()

@@ -27,6 +27,7 @@ func (t haltTarget) String() string {
 type haltCommand struct {
 	haltTarget
 	remote
+	wary
 	Reason string `short:"r" help:"Why; it goes into the audit log."`
 	DryRun bool   `help:"Only say what would happen."`
 }
@@ -35,18 +36,32 @@ func (c haltCommand) Run(r run) error {
 	if c.Reason == "" && !c.DryRun {
 		return usagef("missing flags: --reason=STRING")
 	}
-	body := fields{"map": c.Map, "reason": c.Reason, "dry_run": c.DryRun}
-	return show(r, c.remote, http.MethodPost, path("/v1/builds/{}/halt", c.Build), body, func(answer struct {
+	type halted struct {
 		receipt
 		Effect canary.HaltEffect
-	}) {
-		if !c.DryRun {
-			if answer.report(r, "Halted "+c.String()); answer.AuditID == 0 {
-				return
-			}
+	}
+	route, body := path("/v1/builds/{}/halt", c.Build), fields{"map": c.Map, "reason": c.Reason, "dry_run": true}
+	if !c.DryRun {
+		preview, err := ask[halted](r, c.remote, http.MethodPost, route, body)
+		if err != nil {
+			return err
 		}
-		effects, warnings := answer.Effect.Sentences()
-		r.say("%s", strings.Join(append(effects, warnings...), "\n"))
+		_, warnings := preview.Effect.Sentences()
+		if err := c.warn(r, warnings...); err != nil {
+			return err
+		}
+		body["dry_run"] = false
+	}
+	return show(r, c.remote, http.MethodPost, route, body, func(answer halted) {
+		lines, warnings := answer.Effect.Sentences()
+		if c.DryRun {
+			lines = append(lines, warnings...)
+		} else if answer.report(r, "Halted "+c.String()); answer.AuditID == 0 {
+			return
+		}
+		for _, line := range lines {
+			r.say("%s", line)
+		}
 	})
 }
 
@@ -125,8 +140,21 @@ func (c buildShareCommand) Run(r run) error {
 type buildBaselineCommand struct {
 	Build string `arg:"" help:"The build's id."`
 	reasoned
+	wary
 }
 
 func (c buildBaselineCommand) Run(r run) error {
+	listed, err := ask[page.Of[canary.Build]](r, c.remote, http.MethodGet, "/v1/builds", nil)
+	if err != nil {
+		return err
+	}
+	builds := canary.Builds(listed.Items)
+	build, err := builds.Find(c.Build)
+	if err != nil {
+		return err
+	}
+	if err := c.warn(r, builds.BaselineWarnings(build)...); err != nil {
+		return err
+	}
 	return c.act(r, path("/v1/builds/{}/baseline", c.Build), fields{}, c.Build+" is now the baseline")
 }

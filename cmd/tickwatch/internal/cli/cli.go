@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
+	"slices"
 
 	"github.com/alecthomas/kong"
 
@@ -80,6 +81,9 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		parser.Stdout = streams.Stderr
 		_, _ = parser.Parse([]string{"--help"})
 		return exitUsage
+	}
+	if args[0] == "help" {
+		args = append(slices.Clone(args[1:]), "--help")
 	}
 	command, err := parser.Parse(args)
 	if answered {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -9,9 +10,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/tickwatch/tickwatch/cmd/tickwatch/internal/stack"
 	"github.com/tickwatch/tickwatch/internal/fault"
@@ -149,6 +153,35 @@ func (a receipt) report(r run, done string) {
 func (c reasoned) act(r run, path string, body fields, done string) error {
 	body["reason"] = c.Reason
 	return show(r, c.remote, http.MethodPost, path, body, func(a receipt) { a.report(r, done) })
+}
+
+// wary is the flag of an action that may warn first.
+type wary struct {
+	Yes bool `short:"y" help:"Do not ask after a warning. Without a terminal, nothing is asked."`
+}
+
+// warn prints the warnings and, if a person is there, lets them back out.
+func (c wary) warn(r run, warnings ...string) error {
+	for _, warning := range warnings {
+		r.note("Warning: %s", warning)
+	}
+	if in, ok := r.Stdin.(*os.File); len(warnings) == 0 || c.Yes || !ok || !term.IsTerminal(int(in.Fd())) {
+		return nil
+	}
+	_, _ = fmt.Fprint(r.Stderr, "Go ahead? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(r.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-r.Done():
+	case word := <-answer:
+		if word == "y" || word == "yes" {
+			return nil
+		}
+	}
+	return errors.New("nothing was changed")
 }
 
 // table prints items under a header, with tabs between the cells of both.

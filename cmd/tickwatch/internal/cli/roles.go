@@ -33,6 +33,15 @@ func (c devCommand) Run(r run) error {
 	if err != nil {
 		return err
 	}
+	// With a stack's env file loaded, these are that stack's databases: taking them would revoke its tokens.
+	if os.Getenv("TICKWATCH_URL") != "" && os.Getenv("TICKWATCH_COLLECTOR") != "" {
+		for name, url := range map[string]*string{"TICKWATCH_POSTGRES": &c.Postgres, "TICKWATCH_CLICKHOUSE": &c.ClickHouse} {
+			if *url != "" && *url == os.Getenv(name) {
+				r.note("Ignoring %s: beside TICKWATCH_URL and TICKWATCH_COLLECTOR it describes another stack.", name)
+				*url = ""
+			}
+		}
+	}
 	err = stack.Dev(r, stack.DevConfig{
 		DataDir: dir, Listen: c.Listen, PostgresURL: c.Postgres, ClickHouseURL: c.ClickHouse,
 		Empty: c.Empty, Matches: c.Matches, MatchDuration: c.MatchDuration, Progress: r.Stderr, Log: r.log,

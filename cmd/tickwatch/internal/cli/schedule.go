@@ -65,8 +65,10 @@ func (c scheduleApplyCommand) Run(r run) error {
 		return err
 	}
 	route := path("/v1/schedules/{}", c.Mode)
-	// A file from another mode has that mode's version, which means nothing here.
-	if mode, named := body["mode"]; body["version"] == nil || (named && mode != c.Mode) {
+	if mode, named := body["mode"]; named && mode != c.Mode {
+		return fmt.Errorf(`%s is the schedule of %v; to copy it to %s, remove its "mode" and "version"`, c.File, mode, c.Mode)
+	}
+	if body["version"] == nil {
 		current, err := ask[schedule.Revision](r, c.remote, http.MethodGet, route, nil)
 		if err != nil {
 			return err

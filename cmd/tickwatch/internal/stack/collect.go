@@ -43,6 +43,7 @@ func newCollector(listener net.Listener, config collector.Config) (run func(cont
 	service.Routes(router)
 	return func(ctx context.Context) error {
 		group, running := errgroup.WithContext(ctx)
+		group.Go(func() error { return service.CheckToken(running) })
 		group.Go(func() error { return web.Serve(running, listener, router) })
 		group.Go(func() error { return service.Run(running) })
 		err := group.Wait()

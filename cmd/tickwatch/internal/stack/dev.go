@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -106,13 +107,14 @@ func warnIfStopped(ctx context.Context, name string, engine *embedded.Server, lo
 	case <-ctx.Done():
 	case <-engine.Done():
 		if err := engine.Stop(); err != nil {
-			log.Error(name+" has stopped; restart tickwatch dev to bring it back", "error", err)
+			cause, _, _ := strings.Cut(err.Error(), "\n") // The rest is the engine's log, which is shown again at exit.
+			log.Error(name+" has stopped; restart tickwatch dev to bring it back", "error", cause)
 		}
 	}
 }
 
 func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.Listener, env Env) error {
-	collectorListener, err := web.Listen(ctx, "127.0.0.1:0")
+	collectorListener, err := listenAsBefore(ctx, filepath.Join(config.DataDir, "collector.address"))
 	if err != nil {
 		return err
 	}

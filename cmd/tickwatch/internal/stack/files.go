@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/audit"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/internal/web"
 	"github.com/tickwatch/tickwatch/server/auth"
 )
 
@@ -86,6 +88,22 @@ func keptToken(ctx context.Context, db pg.DB, dir, name string, scope actor.Role
 		return "", err
 	}
 	return token.Secret, writeSecret(path, []byte(token.Secret))
+}
+
+// listenAsBefore takes the loopback port of the last run if it is free, so that
+// an engine pointed at it keeps working, and any free port otherwise.
+func listenAsBefore(ctx context.Context, record string) (net.Listener, error) {
+	if address, err := os.ReadFile(record); err == nil && strings.HasPrefix(string(address), "127.0.0.1:") {
+		if listener, err := web.Listen(ctx, string(address)); err == nil {
+			return listener, nil
+		}
+	}
+	listener, err := web.Listen(ctx, "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	_ = writeSecret(record, []byte(listener.Addr().String())) // Without it the next run only gets another port.
+	return listener, nil
 }
 
 // linkSelf makes this executable runnable from the builds directory under a name.

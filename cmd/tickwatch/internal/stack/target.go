@@ -115,6 +115,7 @@ func ServeMetrics(ctx context.Context, role, address string, log *slog.Logger) (
 	}
 	registry := web.NewRegistry(role)
 	router := web.New(web.Config{Registry: registry, Ready: func(context.Context) error { return nil }, Log: log})
+	log.Info("serving metrics", "url", web.URL(listener))
 	go func() {
 		if err := web.Serve(ctx, listener, router); err != nil {
 			log.Error("metrics are no longer served", "error", err)

@@ -13,9 +13,6 @@ import (
 	"github.com/tickwatch/tickwatch/server/schedule"
 )
 
-// maxScan bounds the neighbours tried for one ticket, so that a pass stays linear.
-const maxScan = 400
-
 // Ticket is a party that waits.
 type Ticket struct {
 	ID        string
@@ -124,7 +121,7 @@ func search(anchor *entry, rules Rules, stepTimes []float64) (found, bool) {
 			if !eligible(anchor) {
 				continue
 			}
-			if teams, ok := gather(anchor, rules, limits, eligible); ok {
+			if teams, ok := gather(anchor, anchor.neighbours(2*limits.RatingWindow, eligible), rules, limits); ok {
 				return found{teams, limits}, true
 			}
 		}
@@ -132,45 +129,9 @@ func search(anchor *entry, rules Rules, stepTimes []float64) (found, bool) {
 	return found{}, false
 }
 
-// gather adds the nearest ratings to the anchor until the teams are full. When
-// a full group breaks a limit, its outlier makes room for the next neighbour.
-func gather(anchor *entry, rules Rules, limits schedule.Limits, eligible func(*entry) bool) ([]group, bool) {
-	members, full := group{anchor}, rules.Teams*rules.TeamSize
-	worse, better := anchor.worse, anchor.better
-	for range maxScan {
-		if members.size() == full {
-			if teams, ok := members.arrange(rules, limits); ok || len(members) == 1 {
-				return teams, ok
-			}
-			members = members.withoutOutlier()
-		}
-		next := better
-		if better == nil || (worse != nil && anchor.mean()-worse.mean() < better.mean()-anchor.mean()) {
-			next = worse
-		}
-		if next == nil || math.Abs(next.mean()-anchor.mean()) > 2*limits.RatingWindow {
-			break
-		}
-		if next == worse {
-			worse = next.worse
-		} else {
-			better = next.better
-		}
-		if grown := append(slices.Clip(members), next); eligible(next) && grown.seat(rules) != nil {
-			members = grown
-		}
-	}
-	for ; members.size() >= rules.Teams*limits.MinTeamSize; members = members.withoutOutlier() {
-		if teams, ok := members.arrange(rules, limits); ok || len(members) == 1 {
-			return teams, ok
-		}
-	}
-	return nil, false
-}
-
 // claim takes the tickets out of the pool.
 func (f found) claim(rules Rules) Proposal {
-	all := group(slices.Concat(f.teams...))
+	all := slices.Concat(f.teams...)
 	low, high := all.bounds()
 	proposal := Proposal{Teams: make([][]*Ticket, len(f.teams)), Spread: high - low}
 	for i, team := range f.teams {

@@ -78,6 +78,17 @@ func TestTeamsAreBalancedAndPartiesStayTogether(t *testing.T) {
 	Equal(t, lineups(rules, party("duo", 0, 1450, 1460), party("c", 0, 1540), party("d", 0, 1550)), nil)
 }
 
+func TestPartiesThatFitTogetherAreFoundPastOnesThatDoNot(t *testing.T) {
+	rules := duels()
+	rules.TeamSize = 5
+	of := func(id string, size int, rating float64) Ticket {
+		return party(id, 0, slices.Repeat([]float64{rating}, size)...)
+	}
+	Equal(t, lineups(rules, of("a", 5, 1490), of("solo", 1, 1500), of("b", 5, 1510)), []string{"[[a] [b]] [eu us]"})
+	Equal(t, len(lineups(rules, of("a", 3, 1480), of("b", 2, 1490), of("c", 2, 1500), of("d", 2, 1510), of("e", 3, 1520))), 1)
+	Equal(t, lineups(rules, of("a", 4, 1500), of("b", 4, 1500), of("c", 2, 1500)), nil)
+}
+
 func TestAThinPoolPlaysShortHandedOnlyOnceTheScheduleAllows(t *testing.T) {
 	rules := duels()
 	rules.TeamSize, rules.Schedule.MinTeamSize = 5, schedule.Ladder{{AfterS: 60, Value: 1}}

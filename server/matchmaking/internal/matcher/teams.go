@@ -67,17 +67,18 @@ func (g group) seat(rules Rules) []group {
 	return teams
 }
 
-// arrange makes balanced teams, and reports whether they keep to the limits.
-func (g group) arrange(rules Rules, limits schedule.Limits) ([]group, bool) {
-	low, high := g.bounds()
-	if mean := g.mean(); max(high-mean, mean-low) > limits.RatingWindow {
-		return nil, false
-	}
-	teams := g.seat(rules)
+// balance evens out the teams, and reports whether they keep to the limits.
+func balance(teams []group, limits schedule.Limits) ([]group, bool) {
 	if teams == nil || slices.ContainsFunc(teams, func(team group) bool { return team.size() < limits.MinTeamSize }) {
 		return nil, false
 	}
-	for swapToBalance(teams) {
+	all := slices.Concat(teams...)
+	low, high := all.bounds()
+	if mean := all.mean(); max(high-mean, mean-low) > limits.RatingWindow {
+		return nil, false
+	}
+	for swapped := true; swapped; {
+		swapped = swapToBalance(teams)
 	}
 	return teams, gap(teams) <= limits.TeamGap
 }

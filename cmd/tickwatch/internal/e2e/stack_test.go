@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/tickwatch/tickwatch/cmd/tickwatch/internal/stack"
+	. "github.com/tickwatch/tickwatch/internal/scenario"
+)
+
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "tickwatch-e2e")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "tickwatch")
+	if output, err := exec.Command("go", "build", "-o", binary, "../..").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v\n%s", err, output))
+	}
+	m.Run()
+}
+
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// process is the binary, run outside the checkout and away from any stack that the developer has loaded.
+type process struct {
+	*testing.T
+	cmd         *exec.Cmd
+	out, errOut output
+	exited      chan struct{}
+}
+
+func start(t *testing.T, env []string, args ...string) *process {
+	p := &process{T: t, cmd: exec.Command(binary, args...), exited: make(chan struct{})}
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "TICKWATCH_") || strings.HasPrefix(variable, "TICKWATCH_CACHE=") {
+			p.cmd.Env = append(p.cmd.Env, variable)
+		}
+	}
+	p.cmd.Env, p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = append(p.cmd.Env, env...), filepath.Dir(binary), &p.out, &p.errOut
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	Do(t, p.cmd.Start())
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		if p.signal(syscall.SIGINT); t.Failed() {
+			t.Logf("tickwatch %v:\n%s%s", args, &p.out, &p.errOut)
+		}
+	})
+	return p
+}
+
+func (p *process) wait() int {
+	<-p.exited
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// signal goes to the whole group, as a terminal's Ctrl-C does.
+func (p *process) signal(signal syscall.Signal) int {
+	select {
+	case <-p.exited:
+	default:
+		_ = syscall.Kill(-p.cmd.Process.Pid, signal)
+	}
+	return p.wait()
+}
+
+// await returns the first match of a pattern in what the process prints.
+func (p *process) await(pattern string) (found string) {
+	Eventually(p, "it prints "+pattern, func() bool {
+		select {
+		case <-p.exited:
+			p.Fatal("it exited")
+		default:
+		}
+		found = regexp.MustCompile(pattern).FindString(p.out.String() + p.errOut.String())
+		return found != ""
+	})
+	return found
+}
+
+// run runs a command to its end, checks its exit code, and returns all that it printed.
+func run(t *testing.T, env []string, code int, args ...string) string {
+	t.Helper()
+	p := start(t, env, args...)
+	if got := p.wait(); got != code {
+		t.Errorf("tickwatch %v exited with %d, want %d:\n%s", args, got, code, &p.errOut)
+	}
+	return p.out.String() + p.errOut.String()
+}
+
+type dev struct {
+	*process
+	stack.Env
+	vars   []string
+	signIn string
+}
+
+func startDev(t *testing.T, dir string, env []string, flags ...string) dev {
+	d := dev{process: start(t, env, append([]string{"dev", "--data", dir, "--listen", "127.0.0.1:0"}, flags...)...)}
+	d.signIn = d.await(`http://\S+/sign-in/\w{26}`)
+	d.Env = Must(stack.ReadEnv(dir))(t)
+	d.vars = strings.Fields(string(Must(os.ReadFile(filepath.Join(dir, "env")))(t)))
+	return d
+}
+
+func request(t *testing.T, token, method, url, body string) (status int, answer string) {
+	t.Helper()
+	r := Must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))(t)
+	r.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(r)
+	Do(t, err)
+	defer response.Body.Close()
+	return response.StatusCode, string(Must(io.ReadAll(response.Body))(t))
+}
+
+func get[T any](d dev, path string) (value T) {
+	d.Helper()
+	status, answer := request(d.T, d.Token, http.MethodGet, d.URL+path, "")
+	if status != http.StatusOK {
+		Do(d, errors.New(path+": "+answer))
+	}
+	Do(d, json.Unmarshal([]byte(answer), &value))
+	return value
+}
+
+func list[T any](d dev, path string) []T {
+	d.Helper()
+	return get[struct{ Items []T }](d, path).Items
+}
