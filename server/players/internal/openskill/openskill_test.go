@@ -43,7 +43,8 @@ func TestAWinBetweenNewcomersMovesBothAlike(t *testing.T) {
 	// With tau 0, c² = 2σ² + 2β², the chance is a half, and mu moves by σ²/(2c).
 	c := math.Sqrt(2*StartSigma*StartSigma + 2*beta*beta)
 	step := StartSigma * StartSigma / c / 2
-	sigma := StartSigma * math.Sqrt(1-math.Pow(StartSigma/c, 3)/4)
+	ratio := StartSigma / c
+	sigma := StartSigma * math.Sqrt(1-ratio*ratio*ratio/4)
 	want := [][]Skill{{{StartMu + step, sigma}}, {{StartMu - step, sigma}}}
 	if diff := cmp.Diff(want, Rate([][]Skill{newcomer, newcomer}, []int{1, 2}, 0), cmpopts.EquateApprox(0, 1e-12)); diff != "" {
 		t.Error(diff)
