@@ -25,6 +25,8 @@ import (
 const (
 	maxSettingsBytes  = 16 << 10
 	maxClientVersions = 100
+	// clockSkew lets a rollout count a match whose reporter's clock is a little behind ours.
+	clockSkew = 2 * time.Second
 )
 
 // Definition is the part of a build that never changes.
@@ -40,9 +42,13 @@ type Build struct {
 	Definition
 	Registered bool       `json:"registered" doc:"False for a build that only a match report has named."`
 	Baseline   bool       `json:"baseline"`
-	Share      float64    `json:"share" doc:"Of new matches, 0 to 1. The baseline has what the others leave."`
+	Share      float64    `json:"share" doc:"Of new matches, 0 to 1, set by hand or by a fleet-wide rollout. The baseline has what the others leave."`
 	CreatedAt  time.Time  `json:"created_at"`
 	Halts      []HaltInfo `json:"halts" nullable:"false"`
+
+	Rollouts        []Trial  `json:"rollouts,omitempty" doc:"Those under way."`
+	BaselineRegions []string `json:"baseline_regions,omitempty" doc:"Regions where it takes the baseline's place."`
+	PinnedModes     []string `json:"pinned_modes,omitempty" doc:"Modes whose matches all go to it."`
 }
 
 // Accepts reports whether a client of that version can play on the build.
@@ -50,8 +56,8 @@ func (b Build) Accepts(clientVersion string) bool {
 	return len(b.ClientVersions) == 0 || slices.Contains(b.ClientVersions, clientVersion)
 }
 
-// acceptsAllOf reports whether every client that can play on the other build can play on this one.
-func (b Build) acceptsAllOf(other Build) bool {
+// AcceptsAllOf reports whether every client that can play on the other build can play on this one.
+func (b Build) AcceptsAllOf(other Build) bool {
 	if len(other.ClientVersions) == 0 {
 		return len(b.ClientVersions) == 0
 	}
@@ -64,7 +70,12 @@ type Builds []Build
 // Load reads every build with its share and halts.
 func Load(ctx context.Context, db pg.DB) (Builds, error) {
 	builds, err := pg.Structs[Build](ctx, db, `
-		SELECT b.*, coalesce((SELECT jsonb_agg(to_jsonb(h) ORDER BY h.map) FROM halts h WHERE h.build = b.id), '[]') AS halts
+		SELECT b.*, coalesce((SELECT jsonb_agg(to_jsonb(h) ORDER BY h.map) FROM halts h WHERE h.build = b.id), '[]') AS halts,
+			(SELECT jsonb_agg(jsonb_build_object('id', r.id, 'baseline', r.baseline, 'share', r.share, 'regions', r.regions,
+				'resting_maps', (SELECT jsonb_agg(map) FROM jsonb_object_keys(r.position->'resting') AS map)) ORDER BY r.key)
+				FROM rollouts r WHERE r.build = b.id AND r.ended_at IS NULL) AS rollouts,
+			(SELECT array_agg(region ORDER BY region) FROM regional_baselines WHERE build = b.id) AS baseline_regions,
+			(SELECT array_agg(mode ORDER BY mode) FROM pins WHERE build = b.id) AS pinned_modes
 		FROM builds b ORDER BY created_at DESC, id`)
 	if err != nil {
 		return nil, err
@@ -72,12 +83,17 @@ func Load(ctx context.Context, db pg.DB) (Builds, error) {
 	return Builds(builds).withRemainder(), nil
 }
 
+func (builds Builds) first(is func(Build) bool) (Build, bool) {
+	if i := slices.IndexFunc(builds, is); i >= 0 {
+		return builds[i], true
+	}
+	return Build{}, false
+}
+
 // Find returns the build with that id.
 func (builds Builds) Find(id string) (Build, error) {
-	for _, build := range builds {
-		if build.ID == id {
-			return build, nil
-		}
+	if build, ok := builds.first(func(b Build) bool { return b.ID == id }); ok {
+		return build, nil
 	}
 	return Build{}, fault.New(fault.NotFound, "there is no build %q", id)
 }
@@ -153,13 +169,30 @@ func Register(ctx context.Context, db pg.DB, intent audit.Intent, d Definition) 
 	})
 }
 
-// Notice records a build that a match report named, and says whether it is halted on that map.
-func Notice(ctx context.Context, tx pgx.Tx, id, mapName string, now time.Time) (halted bool, err error) {
-	_, err = tx.Exec(ctx, `INSERT INTO builds (id, registered, created_at) VALUES ($1, false, $2) ON CONFLICT DO NOTHING`, id, now)
-	if err != nil {
-		return false, err
+// Standing is what a reported match means for its build.
+type Standing struct {
+	Halted bool
+	// Rollout is the one that the match is evidence for, if any.
+	Rollout string
+}
+
+// Notice records a build that a match report named, and says how the match stands.
+func Notice(ctx context.Context, tx pgx.Tx, id string, slot Slot, startedAt, now time.Time) (standing Standing, err error) {
+	if err := Mention(ctx, tx, id, now); err != nil {
+		return Standing{}, err
 	}
-	return isHalted(ctx, tx, id, mapName)
+	err = tx.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM halts WHERE build = $1 AND map IN ('', $2)), coalesce((
+			SELECT id FROM rollouts WHERE ended_at IS NULL AND $1 IN (build, baseline) AND (regions = '{}' OR $3 = ANY(regions))
+			AND started_at <= $5 AND NOT EXISTS (SELECT FROM pins WHERE mode = $4) LIMIT 1), '')`,
+		id, slot.Map, slot.Region, slot.Mode, startedAt.Add(clockSkew)).Scan(&standing.Halted, &standing.Rollout)
+	return standing, err
+}
+
+// Mention creates an unregistered build, unless one has that id.
+func Mention(ctx context.Context, tx pgx.Tx, id string, now time.Time) error {
+	_, err := tx.Exec(ctx, `INSERT INTO builds (id, registered, created_at) VALUES ($1, false, $2) ON CONFLICT DO NOTHING`, id, now)
+	return err
 }
 
 func target(build string) string { return "build:" + build }

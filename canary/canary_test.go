@@ -34,12 +34,12 @@ func TestAHaltedBuildsMatchesGoToTheBaselineOnThatMapOnly(t *testing.T) {
 	Must(SetShare(ctx, db, liveops, "new", 1))(t)
 	Must(Halt(ctx, db, liveops, "new", "dust"))(t)
 	builds := Must(Load(ctx, db))(t)
-	Equal(t, builds.Odds("dust", "1"), []Choice{{"old", 1}})
-	Equal(t, builds.Odds("mill", "1"), []Choice{{"new", 1}, {"old", 0}})
-	Equal(t, builds.Odds("dust", "2"), nil)
+	Equal(t, builds.Odds(Slot{Map: "dust", ClientVersion: "1"}), []Choice{{"old", 1}})
+	Equal(t, builds.Odds(Slot{Map: "mill", ClientVersion: "1"}), []Choice{{"new", 1}, {"old", 0}})
+	Equal(t, builds.Odds(Slot{Map: "dust", ClientVersion: "2"}), nil)
 
 	Must(Resume(ctx, db, liveops, "new", "dust"))(t)
-	Equal(t, Must(Load(ctx, db))(t).Odds("dust", "2"), []Choice{{"new", 1}})
+	Equal(t, Must(Load(ctx, db))(t).Odds(Slot{Map: "dust", ClientVersion: "2"}), []Choice{{"new", 1}})
 }
 
 func TestWithoutTheBaselineTheOthersDivideItsMatches(t *testing.T) {
@@ -47,12 +47,12 @@ func TestWithoutTheBaselineTheOthersDivideItsMatches(t *testing.T) {
 	Must(Register(ctx, db, liveops, Definition{ID: "third"}))(t)
 	Must(SetShare(ctx, db, liveops, "third", 0.15))(t)
 	Must(Halt(ctx, db, liveops, "old", ""))(t)
-	Equal(t, Must(Load(ctx, db))(t).Odds("dust", "1"), []Choice{{"new", 0.625}, {"third", 0.375}}, cmpopts.EquateApprox(1e-12, 0))
+	Equal(t, Must(Load(ctx, db))(t).Odds(Slot{Map: "dust", ClientVersion: "1"}), []Choice{{"new", 0.625}, {"third", 0.375}}, cmpopts.EquateApprox(1e-12, 0))
 }
 
 func TestDrawFollowsTheOdds(t *testing.T) {
 	odds := []Choice{{"a", 0.25}, {"b", 0.75}, {"baseline", 0}}
-	Equal(t, []string{Draw(odds, 0.2499).Build, Draw(odds, 0.25).Build, Draw(odds, 1).Build}, []string{"a", "b", "b"})
+	Equal(t, []string{draw(odds, 0.2499).Build, draw(odds, 0.25).Build, draw(odds, 1).Build}, []string{"a", "b", "b"})
 }
 
 func TestAHaltWaitsForAllocationsInFlightAndRefusesLaterOnes(t *testing.T) {
@@ -130,7 +130,7 @@ func TestSharesNeverPassTheWhole(t *testing.T) {
 	Refused(t, Err(SetShare(ctx, db, liveops, "old", 0.5)), fault.Conflict, "is the baseline")
 	Must(SetShare(ctx, db, liveops, "third", 0.1))(t)
 	Must(MakeBaseline(ctx, db, liveops, "new"))(t)
-	Equal(t, Must(Load(ctx, db))(t).Odds("dust", "1"), []Choice{{"third", 0.1}, {"new", 0.9}})
+	Equal(t, Must(Load(ctx, db))(t).Odds(Slot{Map: "dust", ClientVersion: "1"}), []Choice{{"third", 0.1}, {"new", 0.9}})
 }
 
 func TestABuildNeverChangesAndIsNeverACommand(t *testing.T) {

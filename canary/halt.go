@@ -36,7 +36,7 @@ func (b Build) HaltedOn(mapName string) bool {
 // all. It waits for allocations in flight. Running matches play on.
 func Halt(ctx context.Context, db pg.DB, intent audit.Intent, id, mapName string) (audit.ID, error) {
 	return audit.Commit(ctx, db, intent, actor.Operate, func(tx pgx.Tx) (*audit.Change, error) {
-		if _, err := lockBuild(ctx, tx, id); err != nil {
+		if _, err := LockHalts(ctx, tx, id); err != nil {
 			return nil, err
 		}
 		if err := checkMap(ctx, tx, mapName); err != nil {
@@ -55,7 +55,7 @@ func Halt(ctx context.Context, db pg.DB, intent audit.Intent, id, mapName string
 // resuming a whole build never reopens a map that was halted for its own reason.
 func Resume(ctx context.Context, db pg.DB, intent audit.Intent, id, mapName string) (audit.ID, error) {
 	return audit.Commit(ctx, db, intent, actor.Operate, func(tx pgx.Tx) (*audit.Change, error) {
-		build, err := lockBuild(ctx, tx, id)
+		build, err := LockHalts(ctx, tx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -88,19 +88,16 @@ func Admit(ctx context.Context, tx pgx.Tx, id, mapName string) error {
 		return err
 	}
 	// A statement of its own, so that it sees a halt that the lock waited for.
-	halted, err := isHalted(ctx, tx, id, mapName)
+	var halted bool
+	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM halts WHERE build = $1 AND map IN ('', $2))`, id, mapName).Scan(&halted)
 	if err == nil && halted {
 		return ErrHalted
 	}
 	return err
 }
 
-func isHalted(ctx context.Context, tx pgx.Tx, id, mapName string) (halted bool, err error) {
-	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM halts WHERE build = $1 AND map IN ('', $2))`, id, mapName).Scan(&halted)
-	return halted, err
-}
-
-func lockBuild(ctx context.Context, tx pgx.Tx, id string) (Build, error) {
+// LockHalts keeps a build's halts as they are until the transaction ends, and reads it.
+func LockHalts(ctx context.Context, tx pgx.Tx, id string) (Build, error) {
 	if err := pg.Lock(ctx, tx, target(id)); err != nil {
 		return Build{}, err
 	}

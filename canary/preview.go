@@ -117,7 +117,7 @@ func (e HaltEffect) Sentences() (effects, warnings []string) {
 
 // BaselineWarnings says what to think twice about before making a build the baseline.
 func (builds Builds) BaselineWarnings(build Build) (warnings []string) {
-	if former, ok := builds.Baseline(); ok && !build.acceptsAllOf(former) {
+	if former, ok := builds.Baseline(); ok && !build.AcceptsAllOf(former) {
 		warnings = append(warnings, fmt.Sprintf("%s accepts only the client versions %s. Players on others that %s accepts will have to wait.",
 			build.ID, strings.Join(build.ClientVersions, ", "), former.ID))
 	}

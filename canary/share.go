@@ -23,37 +23,51 @@ func percent(share float64) string {
 	return strconv.FormatFloat(roundShare(share*100), 'f', -1, 64) + "%"
 }
 
-// withRemainder gives the baseline what the other builds leave.
-func (builds Builds) withRemainder() Builds {
+// handShare is the share that an operator gave the build.
+func (b Build) handShare() float64 {
+	if b.Baseline || len(b.Rollouts) > 0 {
+		return 0
+	}
+	return b.Share
+}
+
+// unclaimed is what the shares set by hand leave.
+func (builds Builds) unclaimed() float64 {
 	left := 1.0
 	for _, build := range builds {
-		if !build.Baseline {
-			left -= build.Share
+		left -= build.handShare()
+	}
+	return max(roundShare(left), 0)
+}
+
+// withRemainder divides what is unclaimed between the baseline and a fleet-wide rollout against it.
+func (builds Builds) withRemainder() Builds {
+	baseline, _ := builds.Baseline()
+	left := builds.unclaimed()
+	for i, build := range builds {
+		if trial, ok := build.trialAgainst(baseline.ID, ""); ok {
+			builds[i].Share = roundShare(left * trial.Share)
+			left = roundShare(left - builds[i].Share)
 		}
 	}
 	for i := range builds {
 		if builds[i].Baseline {
-			builds[i].Share = max(roundShare(left), 0)
+			builds[i].Share = left
 		}
 	}
 	return builds
 }
 
-// Baseline returns the build that takes what the others leave, if there is one.
-func (builds Builds) Baseline() (Build, bool) {
-	for _, build := range builds {
-		if build.Baseline {
-			return build, true
-		}
+// LockRouting holds shares, baselines, pins and rollouts still until the transaction ends, and reads them.
+func LockRouting(ctx context.Context, tx pgx.Tx) (Builds, error) {
+	if err := pg.Lock(ctx, tx, sharesLock); err != nil {
+		return nil, err
 	}
-	return Build{}, false
+	return Load(ctx, tx)
 }
 
 func lockShares(ctx context.Context, tx pgx.Tx, id string) (Builds, Build, error) {
-	if err := pg.Lock(ctx, tx, sharesLock); err != nil {
-		return nil, Build{}, err
-	}
-	builds, err := Load(ctx, tx)
+	builds, err := LockRouting(ctx, tx)
 	if err != nil {
 		return nil, Build{}, err
 	}
@@ -71,15 +85,17 @@ func SetShare(ctx context.Context, db pg.DB, intent audit.Intent, id string, sha
 		if err != nil || build.Share == share {
 			return nil, err
 		}
-		baseline, ok := builds.Baseline()
+		_, ok := builds.Baseline()
+		free := roundShare(builds.unclaimed() + build.Share)
 		switch {
 		case !ok:
 			return nil, fault.New(fault.Conflict, "no build is the baseline yet; make one the baseline first, so that there is a share to take from")
 		case build.Baseline:
 			return nil, fault.New(fault.Conflict, "%s is the baseline and takes what the other builds leave; change their shares instead", id)
-		case share > roundShare(baseline.Share+build.Share):
-			return nil, fault.AtField("share", "other builds hold %s, so at most %s is free",
-				percent(1-baseline.Share-build.Share), percent(baseline.Share+build.Share))
+		case len(build.Rollouts) > 0:
+			return nil, fault.New(fault.Conflict, "rollout %s sets the share of %s; abort it first, or halt the build", build.Rollouts[0].ID, id)
+		case share > free:
+			return nil, fault.AtField("share", "other builds hold %s, so at most %s is free", percent(1-free), percent(free))
 		}
 		_, err = tx.Exec(ctx, `UPDATE builds SET share = $2 WHERE id = $1`, id, share)
 		return &audit.Change{
@@ -87,25 +103,5 @@ func SetShare(ctx context.Context, db pg.DB, intent audit.Intent, id string, sha
 			Summary: fmt.Sprintf("Moved the share of %s from %s to %s", id, percent(build.Share), percent(share)),
 			Detail:  map[string]string{"from": fmt.Sprint(build.Share), "to": fmt.Sprint(share)},
 		}, err
-	})
-}
-
-// MakeBaseline makes a build the baseline. The former one gets no more matches.
-func MakeBaseline(ctx context.Context, db pg.DB, intent audit.Intent, id string) (audit.ID, error) {
-	return audit.Commit(ctx, db, intent, actor.Operate, func(tx pgx.Tx) (*audit.Change, error) {
-		builds, build, err := lockShares(ctx, tx, id)
-		if err != nil || build.Baseline {
-			return nil, err
-		}
-		if _, err := tx.Exec(ctx, `UPDATE builds SET baseline = false, share = 0 WHERE baseline`); err != nil {
-			return nil, err
-		}
-		change := &audit.Change{Action: "build.baseline", Target: target(id), Summary: "Made " + id + " the baseline"}
-		if former, ok := builds.Baseline(); ok {
-			change.Summary += " in place of " + former.ID
-			change.Detail = map[string]string{"former": former.ID}
-		}
-		_, err = tx.Exec(ctx, `UPDATE builds SET baseline = true, share = 0 WHERE id = $1`, id)
-		return change, err
 	})
 }

@@ -54,7 +54,7 @@ func TestEveryActionsUndoLeadsToItsInverse(t *testing.T) {
 		"build.halt", "build.resume", "build.share", "build.share", "build.baseline", "build.baseline",
 		"match.void", "match.restore", "map.switch_off", "map.switch_on", "schedule.update", "schedule.revert",
 	})
-	Equal(t, Must(canary.Load(t.Context(), s.db))(t).Odds("dust", ""), []canary.Choice{{Build: "old", Probability: 1}})
+	Equal(t, Must(canary.Load(t.Context(), s.db))(t).Odds(canary.Slot{Map: "dust"}), []canary.Choice{{Build: "old", Probability: 1}})
 	Equal(t, Must(schedule.Current(t.Context(), s.db, "ranked"))(t).Schedule, schedule.Default())
 }
 

@@ -38,6 +38,7 @@ CREATE TABLE matches (
     intended_build    text NOT NULL,
     build_probability double precision,
     canary_share      double precision,
+    rollout           text NOT NULL DEFAULT '',
     against_halt      boolean NOT NULL,
     node              text NOT NULL,
     server            text NOT NULL,
@@ -49,6 +50,7 @@ CREATE TABLE matches (
     result_key        bytea NOT NULL,
     started_at        timestamptz NOT NULL,
     ended_at          timestamptz,
+    completed_at      timestamptz, -- when a completed result reached us
     lost_at           timestamptz, -- when it is presumed lost; null while a node vouches for it
     outcome           text NOT NULL DEFAULT '',
     ranks             integer[],

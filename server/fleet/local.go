@@ -137,7 +137,10 @@ func (l *Local) Scale(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	builds = slices.DeleteFunc(builds, func(b canary.Build) bool { return !b.Serving() })
+	serving := map[string]canary.Builds{}
+	for _, region := range l.config.Regions {
+		serving[region] = builds.ServingIn(region)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	idle := map[[2]string]int{}
@@ -145,20 +148,20 @@ func (l *Local) Scale(ctx context.Context, now time.Time) error {
 		if s.state != starting && s.state != ready {
 			continue
 		}
-		if _, err := builds.Find(s.build); err != nil {
+		if _, err := serving[s.region].Find(s.build); err != nil {
 			s.end()
 		}
 		idle[[2]string{s.region, s.build}]++
 	}
 	for id := range l.failures {
-		if _, err := builds.Find(id); err != nil {
+		if build, _ := builds.Find(id); !build.Serving() {
 			delete(l.failures, id)
 		}
 	}
 	// Level by level, so that near the limit every buffer gets one before any gets two.
 	for level := range l.config.ReadyBuffer {
 		for _, region := range l.config.Regions {
-			for _, build := range builds {
+			for _, build := range serving[region] {
 				room := !l.closed && len(l.servers) < l.config.MaxServers
 				if room && idle[[2]string{region, build.ID}] <= level && !now.Before(l.failures[build.ID].retryAt) {
 					l.launch(region, build, now)

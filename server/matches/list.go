@@ -16,6 +16,7 @@ type Filter struct {
 	VoidCause   VoidCause `query:"void_cause"`
 	VoidPending bool      `query:"void_pending"`
 	Build       string    `query:"build"`
+	Rollout     string    `query:"rollout"`
 	Map         string    `query:"map"`
 	Mode        string    `query:"mode"`
 	Region      string    `query:"region"`
@@ -38,6 +39,7 @@ func (f Filter) where() (pg.Where, error) {
 	}
 	where.Equal("m.state", string(f.State))
 	where.Equal("m.build", f.Build)
+	where.Equal("m.rollout", f.Rollout)
 	where.Equal("m.map", f.Map)
 	where.Equal("m.mode", f.Mode)
 	where.Equal("m.region", f.Region)

@@ -75,7 +75,8 @@ type Match struct {
 	Build            string                `json:"build"`
 	IntendedBuild    string                `json:"intended_build" doc:"The build that was drawn; it differs when that had no Ready server."`
 	BuildProbability *float64              `json:"build_probability,omitempty" doc:"The chance that the intended build had."`
-	CanaryShare      *float64              `json:"canary_share,omitempty" doc:"The chance of any build but the baseline."`
+	CanaryShare      *float64              `json:"canary_share,omitempty" doc:"The chance that it had of the rollout's build or, outside a rollout, of any but the baseline."`
+	Rollout          string                `json:"rollout,omitempty" doc:"The rollout that it is evidence for."`
 	AgainstHalt      bool                  `json:"against_halt,omitempty" doc:"Someone else started it on a halted build."`
 	Node             string                `json:"node,omitempty"`
 	Server           string                `json:"server,omitempty" doc:"The process that hosts it."`
@@ -87,6 +88,7 @@ type Match struct {
 	ResultKey        []byte                `json:"-"`
 	StartedAt        time.Time             `json:"started_at"`
 	EndedAt          *time.Time            `json:"ended_at,omitempty"`
+	CompletedAt      *time.Time            `json:"-"`
 	LostAt           *time.Time            `json:"-"`
 	Outcome          Outcome               `json:"outcome,omitempty"`
 	Ranks            []int                 `json:"ranks,omitempty"`

@@ -123,7 +123,10 @@ func Record(ctx context.Context, db pg.DB, who actor.Actor, id string, report Re
 }
 
 func recordNew(ctx context.Context, tx pgx.Tx, id string, r Report, now time.Time) (Match, error) {
-	againstHalt, err := canary.Notice(ctx, tx, r.Build, r.Map, now)
+	if r.StartedAt.IsZero() || r.StartedAt.After(now) {
+		r.StartedAt = now
+	}
+	standing, err := canary.Notice(ctx, tx, r.Build, canary.Slot{Mode: r.Mode, Map: r.Map, Region: r.Region}, r.StartedAt, now)
 	if err != nil {
 		return Match{}, err
 	}
@@ -132,16 +135,13 @@ func recordNew(ctx context.Context, tx pgx.Tx, id string, r Report, now time.Tim
 	if err != nil {
 		return Match{}, err
 	}
-	if r.StartedAt.IsZero() || r.StartedAt.After(now) {
-		r.StartedAt = now
-	}
 	seats := map[string]Seat{}
 	for player, rating := range r.Ratings {
 		seats[player] = Seat{Rating: &rating}
 	}
 	return insert(ctx, tx, Match{
 		ID: id, Origin: FromReport, State: Running, Map: r.Map, Region: r.Region, Build: r.Build, IntendedBuild: r.Build,
-		CanaryShare: r.CanaryShare, AgainstHalt: againstHalt, Node: r.Node, Server: r.Server, ClientVersion: r.ClientVersion,
+		CanaryShare: r.CanaryShare, AgainstHalt: standing.Halted, Rollout: standing.Rollout, Node: r.Node, Server: r.Server, ClientVersion: r.ClientVersion,
 		ReplayURL: r.ReplayURL, StartedAt: r.StartedAt.UTC().Truncate(time.Microsecond), Teams: r.Teams,
 	}, mode, seats, now)
 }

@@ -135,7 +135,7 @@ func (m Match) withResult(result Result, now time.Time) Match {
 	}
 	m.Outcome, m.EndedAt, m.LostAt = result.Outcome, new(ended.Truncate(time.Microsecond)), nil
 	if result.Outcome == OutcomeCompleted {
-		m.Ranks = result.Ranks
+		m.Ranks, m.CompletedAt = result.Ranks, &now
 	} else if result.Crash != nil {
 		m.Crash = result.Crash.storable()
 	}

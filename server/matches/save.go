@@ -32,9 +32,9 @@ func (m Match) voided(cause VoidCause, now time.Time) Match {
 func save(ctx context.Context, tx pgx.Tx, before, after Match, now time.Time) error {
 	_, err := tx.Exec(ctx, `
 		UPDATE matches SET state = $2, void_cause = $3, void_pending = $4, ended_at = $5, lost_at = $6,
-			outcome = $7, ranks = $8, crash = $9, stopped = $10, requeue_due = $11 WHERE key = $1`,
+			outcome = $7, ranks = $8, crash = $9, stopped = $10, requeue_due = $11, completed_at = $12 WHERE key = $1`,
 		after.Key, after.State, after.VoidCause, after.VoidPending, after.EndedAt, after.LostAt,
-		after.Outcome, after.Ranks, after.Crash, after.Stopped, after.RequeueDue)
+		after.Outcome, after.Ranks, after.Crash, after.Stopped, after.RequeueDue, after.CompletedAt)
 	if err != nil {
 		return err
 	}

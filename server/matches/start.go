@@ -44,11 +44,11 @@ func insert(ctx context.Context, tx pgx.Tx, m Match, mode rotation.Mode, seats m
 	m.LostAt = new(latest(m.StartedAt.Add(mode.Longest()), now.Add(hearingGrace)))
 	err := tx.QueryRow(ctx, `
 		INSERT INTO matches (id, origin, state, mode, map, region, build, intended_build, build_probability, canary_share, against_halt,
-			node, server, address, client_version, schedule_version, replay_url, rating_source, result_key, started_at, lost_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
+			node, server, address, client_version, schedule_version, replay_url, rating_source, result_key, started_at, lost_at, rollout)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
 		ON CONFLICT (id) DO NOTHING RETURNING key`,
 		m.ID, m.Origin, m.State, m.Mode, m.Map, m.Region, m.Build, m.IntendedBuild, m.BuildProbability, m.CanaryShare, m.AgainstHalt,
-		m.Node, m.Server, m.Address, m.ClientVersion, m.ScheduleVersion, m.ReplayURL, m.RatingSource, m.ResultKey, m.StartedAt, m.LostAt,
+		m.Node, m.Server, m.Address, m.ClientVersion, m.ScheduleVersion, m.ReplayURL, m.RatingSource, m.ResultKey, m.StartedAt, m.LostAt, m.Rollout,
 	).Scan(&m.Key)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Match{}, errExists

@@ -36,11 +36,7 @@ func (m *Matchmaker) allocate(ctx context.Context, p pool, proposal matcher.Prop
 		ID: ident.New("m"), Map: p.maps[m.random.IntN(len(p.maps))],
 		ClientVersion: p.clientVersion, ScheduleVersion: p.schedule.Version,
 	}
-	odds := p.builds.Odds(match.Map, p.clientVersion)
-	drawn := canary.Draw(odds, m.random.Float64())
-	match.IntendedBuild, match.BuildProbability, match.CanaryShare = drawn.Build, &drawn.Probability, new(p.builds.CanaryShare(odds))
-
-	server, ok := m.reserve(&match, proposal.Regions, p.builds, odds)
+	server, ok := m.reserve(&match, p, proposal.Regions)
 	if !ok {
 		return noServer, nil
 	}
@@ -59,36 +55,34 @@ func (m *Matchmaker) allocate(ctx context.Context, p pool, proposal matcher.Prop
 	return allocated, nil
 }
 
-// reserve never lets a shortage of servers give a build more than its share. A
-// match falls back only on the baseline; and while that has a share but no
-// server, no match starts, or every draw that it lost would go to the others.
-func (m *Matchmaker) reserve(match *matches.Match, regions []string, builds canary.Builds, odds []canary.Choice) (fleet.Reservation, bool) {
-	take := func(build string) (fleet.Reservation, bool) {
-		for _, region := range regions {
-			if server, ok := m.fleet.Reserve(region, build); ok {
-				match.Region, match.Build = region, build
-				match.Node, match.Server, match.Address = server.Node, server.Process, server.Address
-				return server, true
+// reserve draws a build in the first region that can host the match, and takes a server of it.
+func (m *Matchmaker) reserve(match *matches.Match, p pool, regions []string) (fleet.Reservation, bool) {
+	uniform := m.random.Float64()
+	for _, region := range regions {
+		held := map[string]fleet.Reservation{}
+		slot := canary.Slot{Mode: p.mode.Name, Map: match.Map, Region: region, ClientVersion: p.clientVersion}
+		pick, ok := p.builds.Pick(slot, uniform, func(build string) bool {
+			server, ready := held[build]
+			if !ready {
+				if server, ready = m.fleet.Reserve(region, build); ready {
+					held[build] = server
+				}
+			}
+			return ready
+		})
+		for build, server := range held {
+			if build != pick.Build {
+				server.Release()
 			}
 		}
-		return fleet.Reservation{}, false
+		if server := held[pick.Build]; ok {
+			match.Region, match.Build, match.IntendedBuild, match.Rollout = region, pick.Build, pick.Intended, pick.Rollout
+			match.BuildProbability, match.CanaryShare = &pick.Probability, &pick.CanaryShare
+			match.Node, match.Server, match.Address = server.Node, server.Process, server.Address
+			return server, true
+		}
 	}
-	baseline, hosts := builds.Fallback(odds)
-	if !hosts || baseline.Build == match.IntendedBuild {
-		return take(match.IntendedBuild)
-	}
-	fallback, available := take(baseline.Build)
-	if !available && baseline.Probability > 0 {
-		return fallback, false
-	}
-	server, ok := take(match.IntendedBuild)
-	if !ok {
-		return fallback, available
-	}
-	if available {
-		fallback.Release()
-	}
-	return server, true
+	return fleet.Reservation{}, false
 }
 
 // commit records the match and claims its tickets, or does neither.

@@ -144,7 +144,11 @@ func (p *pool) open(servers Fleet, switches rotation.Switches) (obstacle string)
 	}
 	p.regions = slices.DeleteFunc(slices.Clone(servers.Regions()), func(name string) bool { return switches.Off(rotation.KindRegion, name) })
 	on := slices.DeleteFunc(slices.Clone(p.mode.Maps), func(name string) bool { return switches.Off(rotation.KindMap, name) })
-	p.maps = slices.DeleteFunc(slices.Clone(on), func(name string) bool { return len(p.builds.Odds(name, p.clientVersion)) == 0 })
+	p.maps = slices.DeleteFunc(slices.Clone(on), func(name string) bool {
+		return !slices.ContainsFunc(p.regions, func(region string) bool {
+			return len(p.builds.Odds(canary.Slot{Mode: p.mode.Name, Map: name, Region: region, ClientVersion: p.clientVersion})) > 0
+		})
+	})
 	switch {
 	case switches.Off(rotation.KindMode, p.mode.Name):
 		return "the mode to be switched on"
