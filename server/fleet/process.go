@@ -94,7 +94,7 @@ func (p *process) wait(hear func(assignment.Event)) exit {
 			_, _ = p.output.Write([]byte(string(line) + "\n"))
 		}
 	}
-	_ = <-p.waited // ProcessState says how it ended.
+	<-p.waited //nolint:errcheck // ProcessState says how it ended.
 	p.spare()
 	p.mu.Lock()
 	defer p.mu.Unlock()
