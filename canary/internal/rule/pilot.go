@@ -1,0 +1,84 @@
+package rule
+
+import (
+	"fmt"
+	"maps"
+	"time"
+)
+
+// checkPilot rests the maps that have had their matches, and holds until those have ended.
+//
+// It asks for no proof and heeds no doubt: resting maps get no matches that could settle either.
+func (j *judgement) checkPilot() {
+	j.rest()
+	first, last, short := j.filling()
+	if first.IsZero() || short != nil && j.now.Before(first.Add(j.plan.Lifetime())) {
+		if short != nil {
+			j.wait(WaitPilot, short.Map, func() (string, float64) { return j.describeFilling(short, first) })
+			return
+		}
+		// Every map is waived or halted.
+		last = j.at.Since
+	}
+	// A rare map has one lifetime after the first map to fill. The first stage still asks for its evidence.
+	if patience := first.Add(j.plan.Lifetime()); !first.IsZero() && (short != nil || last.After(patience)) {
+		last = patience
+	}
+	if left := last.Add(j.plan.stageTime()).Sub(j.now); left > 0 {
+		j.wait(WaitPilot, "", func() (string, float64) {
+			return fmt.Sprintf("The pilot's %s matches are being played out, for another %s.", whole(j.canary.Started), span(left)), left.Seconds()
+		})
+	} else if j.canary.Finished == 0 {
+		j.wait(WaitData, "", func() (string, float64) { return "None of the pilot's matches is known to have finished.", 0 })
+	}
+}
+
+func (j *judgement) rest() {
+	for m := range j.evidence.Maps {
+		on := &j.evidence.Maps[m]
+		if _, resting := j.verdict.Next.Resting[on.Map]; !resting && on.Canary.Started >= j.plan.Pilot {
+			next := map[string]time.Time{on.Map: j.now}
+			maps.Copy(next, j.verdict.Next.Resting)
+			j.verdict.Next.Resting = next
+		}
+	}
+}
+
+// filling returns when the first and the latest map filled, and the map that is furthest from it.
+func (j *judgement) filling() (first, last time.Time, short *MapEvidence) {
+	for m := range j.evidence.Maps {
+		on := &j.evidence.Maps[m]
+		since, resting := j.verdict.Next.Resting[on.Map]
+		switch {
+		case resting:
+			if first.IsZero() || since.Before(first) {
+				first = since
+			}
+			if since.After(last) {
+				last = since
+			}
+		case !on.Halted && !on.Waived && (short == nil || on.Canary.Started < short.Canary.Started):
+			short = on
+		}
+	}
+	return first, last, short
+}
+
+func (j *judgement) describeFilling(short *MapEvidence, first time.Time) (string, float64) {
+	text := fmt.Sprintf("%s: the pilot has started %s of its %s matches.", short.Map, whole(short.Canary.Started), whole(j.plan.Pilot))
+	fill := 0.0
+	if rate := j.canaryPerS(j.popularity(short)); rate > 0 {
+		fill = float64(j.plan.Pilot-short.Canary.Started) / rate
+	}
+	if !first.IsZero() {
+		patience := first.Add(j.plan.Lifetime()).Sub(j.now)
+		if fill == 0 || fill > patience.Seconds() {
+			fill = patience.Seconds()
+			text += fmt.Sprintf(" It waits another %s for this map.", span(patience))
+		}
+	}
+	if fill == 0 {
+		return text, 0
+	}
+	return text, fill + j.plan.stageTime().Seconds()
+}
