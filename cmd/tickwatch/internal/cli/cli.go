@@ -23,6 +23,7 @@ const (
 	exitOK = iota
 	exitFailure
 	exitUsage
+	exitBadVerdict
 )
 
 const defaultListen = "127.0.0.1:7420"
@@ -51,6 +52,8 @@ type commands struct {
 	User  userCommands  `cmd:"" group:"Access" help:"Manage people's accounts."`
 	Token tokenCommands `cmd:"" group:"Access" help:"Manage machines' tokens."`
 
+	Webhook webhookCommands `cmd:"" group:"Access" help:"Send events to your own services, Slack or Discord."`
+
 	LogLevel slog.Level       `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
 	Version  kong.VersionFlag `env:"-" help:"Print the version."`
 }
@@ -66,6 +69,9 @@ type run struct {
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// badVerdict is a command that worked, and found a halted rollout or a failed drill.
+type badVerdict struct{ error }
 
 // Run carries out a command line and returns the exit code.
 func Run(ctx context.Context, args []string, streams Streams) int {
@@ -103,6 +109,9 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		return exitUsage
 	}
 	_, _ = fmt.Fprintf(streams.Stderr, "tickwatch: %v\n", err)
+	if _, bad := errors.AsType[badVerdict](err); bad {
+		return exitBadVerdict
+	}
 	return exitFailure
 }
 
