@@ -14,14 +14,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/api"
 	"github.com/tickwatch/tickwatch/server/auth"
 	"github.com/tickwatch/tickwatch/server/fleet"
 	"github.com/tickwatch/tickwatch/server/internal/outbox"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/matchmaking"
+	"github.com/tickwatch/tickwatch/server/webhooks"
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 // stepTimeout keeps a hung database from holding a controller for ever.
@@ -51,9 +55,12 @@ type Config struct {
 	DB pg.DB
 	// Fleet is nil where someone else runs the game servers.
 	Fleet *fleet.Local
+	// PublicURL is where people reach the console, for the links in events.
+	PublicURL string
 	// Warehouse takes the control plane's own telemetry.
 	Warehouse  telemetry.Sink
-	Seed       uint64
+	Metrics    *metrics.Reader
+	Allocator  *allocation.Allocator
 	Registerer prometheus.Registerer
 	Log        *slog.Logger
 }
@@ -62,10 +69,9 @@ type Config struct {
 func Controllers(config Config) []Controller {
 	db := config.DB
 	config.Registerer.MustRegister(newGauges(db))
-	matchmaker := matchmaking.Config{DB: db, Seed: config.Seed, Registerer: config.Registerer}
+	sender := webhooks.NewSender(webhooks.Config{DB: db, PublicURL: config.PublicURL, Registerer: config.Registerer, Log: config.Log})
 	var controllers []Controller
 	if local := config.Fleet; local != nil {
-		matchmaker.Fleet = local
 		controllers = []Controller{
 			{"scale", time.Second / 2, local.Scale},
 			{"heartbeat", time.Second, local.Beat},
@@ -73,16 +79,22 @@ func Controllers(config Config) []Controller {
 		}
 	}
 	return append(controllers,
-		Controller{"matchmaker", time.Second, matchmaking.New(matchmaker).Step},
+		Controller{"matchmaker", time.Second, matchmaking.New(db, config.Allocator).Step},
 		Controller{"lost_matches", time.Second, func(ctx context.Context, now time.Time) error {
 			_, err := matches.VoidLost(ctx, db, now)
 			return err
 		}},
+		// Two controllers, so that a ClickHouse that hangs cannot delay a halt.
+		Controller{"rollout_measures", 5 * time.Second, func(ctx context.Context, now time.Time) error {
+			return rollout.Measure(ctx, db, config.Metrics, now)
+		}},
+		Controller{"rollouts", 5 * time.Second, func(ctx context.Context, now time.Time) error { return rollout.Judge(ctx, db, now) }},
 		Controller{"outbox", 2 * time.Second, func(ctx context.Context, _ time.Time) error {
 			return outbox.Relay(ctx, db, config.Warehouse, config.Log)
 		}},
+		Controller{"webhooks", time.Second / 2, func(ctx context.Context, _ time.Time) error { return sender.Step(ctx) }},
 		Controller{"prune", time.Minute, func(ctx context.Context, now time.Time) error {
-			return errors.Join(matches.Prune(ctx, db, now), matchmaking.Prune(ctx, db, now), auth.Prune(ctx, db, now), api.Prune(ctx, db, now))
+			return errors.Join(matches.Prune(ctx, db, now), rollout.Prune(ctx, db, now), matchmaking.Prune(ctx, db, now), auth.Prune(ctx, db, now), api.Prune(ctx, db, now), sender.Prune(ctx))
 		}},
 	)
 }

@@ -63,25 +63,21 @@ CREATE TABLE rollout_exclusions (
 
 -- Starts never change, so they are summed once. Ends are read from matches at every step.
 CREATE TABLE rollout_starts (
-    rollout   text NOT NULL REFERENCES rollouts (id) ON DELETE CASCADE,
-    bucket    timestamptz NOT NULL,
-    map       text NOT NULL,
-    canary    boolean NOT NULL,
-    started   integer NOT NULL,
-    alone     integer NOT NULL,
-    fell_back integer NOT NULL,
-    drawn     integer NOT NULL, -- those that carry a share
-    expected  double precision NOT NULL,
-    variance  double precision NOT NULL,
-    PRIMARY KEY (rollout, bucket, map, canary)
-);
-
--- The share of a crashed match that carries none.
-CREATE TABLE rollout_estimates (
-    match_key bigint PRIMARY KEY REFERENCES matches ON DELETE CASCADE,
-    share     double precision NOT NULL,
-    alone     boolean NOT NULL,
-    first_at  timestamptz NOT NULL
+    rollout        text NOT NULL REFERENCES rollouts (id) ON DELETE CASCADE,
+    map            text NOT NULL,
+    region         text NOT NULL,
+    mode           text NOT NULL,
+    client_version text NOT NULL,
+    bucket         timestamptz NOT NULL,
+    canary         boolean NOT NULL,
+    started        integer NOT NULL,
+    alone          integer NOT NULL,
+    unopposed      boolean NOT NULL, -- those that carry no share are alone
+    fell_back      integer NOT NULL,
+    drawn          integer NOT NULL, -- those that carry a share
+    expected       double precision NOT NULL,
+    variance       double precision NOT NULL,
+    PRIMARY KEY (rollout, map, region, mode, client_version, bucket, canary)
 );
 
 CREATE TABLE rollout_measures (
@@ -100,7 +96,7 @@ CREATE TABLE rollout_measures (
 
 CREATE INDEX matches_in_rollout ON matches (rollout, started_at) WHERE rollout <> '';
 CREATE INDEX matches_to_measure ON matches (rollout, completed_at) WHERE rollout <> '' AND completed_at IS NOT NULL;
-CREATE INDEX matches_voided_in_rollout ON matches (rollout) WHERE rollout <> '' AND state = 'voided';
+CREATE INDEX matches_unsettled ON matches (rollout, started_at) WHERE rollout <> '' AND state <> 'completed';
 
 -- What a regional rollout leaves behind.
 CREATE TABLE regional_baselines (

@@ -22,6 +22,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/pg"
 	"github.com/tickwatch/tickwatch/internal/version"
 	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/auth"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
@@ -40,6 +41,8 @@ type Config struct {
 	Metrics *metrics.Reader
 	Clock   func() time.Time
 	Log     *slog.Logger
+	// Allocator, if not set, is one with no fleet.
+	Allocator *allocation.Allocator
 	// Authenticate, if set, replaces the look-up of a bearer token.
 	Authenticate func(ctx context.Context, db pg.DB, secret string) (actor.Actor, error)
 }
@@ -76,11 +79,14 @@ func Routes(e *echo.Echo, config Config) {
 		}
 	})
 	a.buildRoutes()
+	a.rolloutRoutes()
 	a.matchRoutes()
+	a.allocationRoutes()
 	a.playerRoutes()
 	a.matchmakingRoutes()
 	a.rotationRoutes()
 	a.accessRoutes()
+	a.webhookRoutes()
 	a.queryRoutes()
 }
 
@@ -104,6 +110,9 @@ func (a *api) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
 			return fault.New(fault.Unauthorized, "send a token as Authorization: Bearer TOKEN")
 		}
 		who, err := a.Authenticate(ctx, a.DB, secret)
+		if held, ok := holdFor(err); ok && asksVerdict(request) {
+			return c.JSON(http.StatusOK, held)
+		}
 		if err != nil {
 			return err
 		}

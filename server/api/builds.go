@@ -17,7 +17,7 @@ type changedBuild struct {
 }
 
 type routing struct {
-	Builds   []canary.Build    `json:"builds" nullable:"false" doc:"Those that have a share or a halt."`
+	Builds   []canary.Build    `json:"builds" nullable:"false" doc:"Those that have a share, a rollout, a region, a pin or a halt."`
 	Disabled []rotation.Switch `json:"disabled" nullable:"false"`
 }
 
@@ -84,6 +84,18 @@ func (a *api) buildRoutes() {
 	}) (changedBuild, error) {
 		entry, err := canary.Resume(ctx, a.DB, c.intent(in.Body.Reason), in.ID, in.Body.Map)
 		return changed(ctx, in.ID, entry, err)
+	})
+	route(a, "POST /v1/modes/{id}/pin", "Give every match of a mode to one build", actor.Operate, func(ctx context.Context, c call, in *struct {
+		ID   string `path:"id"`
+		Body struct {
+			Build  string `json:"build" minLength:"1"`
+			Reason string `json:"reason"`
+		}
+	}) (receipt, error) {
+		return receiptOf(canary.Pin(ctx, a.DB, c.intent(in.Body.Reason), in.ID, in.Body.Build))
+	})
+	route(a, "POST /v1/modes/{id}/unpin", "Lift a pin", actor.Operate, func(ctx context.Context, c call, in *reasoned) (receipt, error) {
+		return receiptOf(canary.Pin(ctx, a.DB, c.intent(in.Body.Reason), in.ID, ""))
 	})
 	route(a, "GET /v1/routing", "Get shares, halts and switches in one answer", actor.Read, func(ctx context.Context, c call, _ *struct{}) (routing, error) {
 		builds, err := canary.Load(ctx, a.DB)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/tickwatch/tickwatch/internal/fault"
@@ -93,6 +94,14 @@ func (r *Reader) Query(ctx context.Context, request Request, now time.Time) (Res
 	}, nil
 }
 
+// Ping reports whether ClickHouse answers.
+func (r *Reader) Ping(ctx context.Context) error {
+	if err := r.conn.Ping(ctx); err != nil {
+		return queryFailure(err)
+	}
+	return nil
+}
+
 // Newest returns the time of a stream's newest row, or zero if it has none. A
 // sender's clock may put that up to an hour after now.
 func (r *Reader) Newest(ctx context.Context, stream telemetry.Stream, now time.Time) (time.Time, error) {
@@ -141,6 +150,13 @@ func (r *Reader) readItems(ctx context.Context, query statement, request Request
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_memory_usage": queryMemory}))
+	if request.Matches != nil {
+		wanted, err := matchTable(request.Matches)
+		if err != nil {
+			return nil, err
+		}
+		ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(wanted))
+	}
 	rows, err := r.conn.Query(ctx, query.sql, query.parameters...)
 	if err != nil {
 		return nil, err
@@ -172,6 +188,14 @@ func (r *Reader) readItems(ctx context.Context, query statement, request Request
 		items = append(items, item)
 	}
 	return items, rows.Err()
+}
+
+func matchTable(ids []string) (*ext.Table, error) {
+	wanted, err := ext.NewTable(wantedMatches, ext.Column("match", "String"))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = wanted.Append(ids[i])
+	}
+	return wanted, err
 }
 
 func queryFailure(err error) error {

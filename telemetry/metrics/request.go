@@ -27,6 +27,8 @@ type Request struct {
 	By []string
 	// Filter keeps the rows whose dimension has the value; "" keeps the unknown.
 	Filter map[string]string
+	// Matches, if not nil, keeps the rows of these matches.
+	Matches []string
 	// From is inclusive and To exclusive, to the millisecond. A zero To reaches
 	// past the stream's newest row; a zero From is an hour earlier.
 	From, To time.Time

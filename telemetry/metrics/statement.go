@@ -12,6 +12,9 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
+// wantedMatches names the table that carries Request.Matches beside the query.
+const wantedMatches = "wanted_matches"
+
 // statement is a query and the values of its parameters. Only names from the
 // catalogue, numbers and times are written into the text.
 type statement struct {
@@ -38,6 +41,9 @@ func buildStatement(metric definition, request Request, window span) statement {
 
 	var reads []string
 	dimensions := slices.AppendSeq(slices.Clone(request.By), maps.Keys(request.Filter))
+	if request.Matches != nil {
+		dimensions, conditions = append(dimensions, "match"), append(conditions, "match IN "+wantedMatches)
+	}
 	for _, from := range plan(metric.Stream, dimensions, window, request.Step) {
 		where := append([]string{timeCondition(from.spans)}, conditions...)
 		reads = append(reads, fmt.Sprintf("  SELECT %s\n  FROM %s\n  WHERE %s", strings.Join(read, ", "), from.table, strings.Join(where, " AND ")))

@@ -79,6 +79,8 @@ type buildCommands struct {
 	Register buildRegisterCommand `cmd:"" help:"Add a build. It gets no matches until it has a share, unless it is the first."`
 	Share    buildShareCommand    `cmd:"" help:"Give a build a share of new matches, taken from the baseline."`
 	Baseline buildBaselineCommand `cmd:"" help:"Make a build the one that takes what the others leave."`
+	Pin      buildPinCommand      `cmd:"" help:"Give every match of a mode to a build, whatever the rollouts. A halt still stops it."`
+	Unpin    buildUnpinCommand    `cmd:"" help:"Lift a mode's pin."`
 }
 
 type buildListCommand struct{ remote }
@@ -89,6 +91,15 @@ func (c buildListCommand) Run(r run) error {
 			share := fmt.Sprintf("%.4g%%", 100*b.Share)
 			if b.Baseline {
 				share += " (baseline)"
+			}
+			for _, trial := range b.Rollouts {
+				share += " (rollout " + trial.ID + ")"
+			}
+			if len(b.BaselineRegions) > 0 {
+				share += " (baseline in " + strings.Join(b.BaselineRegions, ", ") + ")"
+			}
+			if len(b.PinnedModes) > 0 {
+				share += " (pinned for " + strings.Join(b.PinnedModes, ", ") + ")"
 			}
 			var maps []string
 			for _, halt := range b.Halts {
@@ -157,4 +168,23 @@ func (c buildBaselineCommand) Run(r run) error {
 		return err
 	}
 	return c.act(r, path("/v1/builds/{}/baseline", c.Build), fields{}, c.Build+" is now the baseline")
+}
+
+type buildPinCommand struct {
+	Build string `arg:"" help:"The build's id."`
+	Mode  string `arg:"" help:"The mode."`
+	reasoned
+}
+
+func (c buildPinCommand) Run(r run) error {
+	return c.act(r, path("/v1/modes/{}/pin", c.Mode), fields{"build": c.Build}, "Pinned "+c.Mode+" to "+c.Build)
+}
+
+type buildUnpinCommand struct {
+	Mode string `arg:"" help:"The mode."`
+	reasoned
+}
+
+func (c buildUnpinCommand) Run(r run) error {
+	return c.act(r, path("/v1/modes/{}/unpin", c.Mode), fields{}, "Unpinned "+c.Mode)
 }

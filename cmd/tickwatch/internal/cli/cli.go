@@ -46,6 +46,7 @@ type commands struct {
 	Void     voidCommand      `cmd:"" group:"Operate" help:"Make a match not count, ending it if it runs."`
 	Restore  restoreCommand   `cmd:"" group:"Operate" help:"Undo a void."`
 	Build    buildCommands    `cmd:"" group:"Operate" help:"List and register builds, and set their shares."`
+	Rollout  rolloutCommands  `cmd:"" group:"Operate" help:"Roll a build out by share, halting it on evidence."`
 	Switch   switchCommands   `cmd:"" group:"Operate" help:"Switch a map, mode or region off for a while."`
 	Schedule scheduleCommands `cmd:"" group:"Operate" help:"Read and change expansion schedules."`
 

@@ -21,6 +21,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/internal/web"
 	"github.com/tickwatch/tickwatch/server"
+	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/api"
 	"github.com/tickwatch/tickwatch/server/fleet"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
@@ -59,9 +60,17 @@ type planeConfig struct {
 	// fleet is nil where someone else runs the game servers.
 	fleet          *fleet.Config
 	console        console.Config
+	publicURL      string
+	simulation     *simulation
 	trustedProxies []netip.Prefix
 	progress       io.Writer
 	log            *slog.Logger
+}
+
+// simulation replaces the wall clock and chance, in a drill.
+type simulation struct {
+	clock func() time.Time
+	seed  uint64
 }
 
 // plane is the API, the console and the controllers.
@@ -69,28 +78,35 @@ type plane struct {
 	router      *echo.Echo
 	registry    *prometheus.Registry
 	fleet       *fleet.Local
+	allocator   *allocation.Allocator
 	controllers []server.Controller
 	log         *slog.Logger
 }
 
 func newPlane(ctx context.Context, config planeConfig) (p *plane, err error) {
 	p = &plane{registry: web.NewRegistry("serve"), log: config.log}
+	clock, allocating := now, allocation.Config{DB: config.postgres, Seed: rand.Uint64(), Registerer: p.registry}
+	if simulated := config.simulation; simulated != nil {
+		clock, allocating.Seed = simulated.clock, simulated.seed
+	}
 	if local := config.fleet; local != nil {
 		local.DB, local.Registerer, local.Log = config.postgres, p.registry, config.log
 		if p.fleet, err = fleet.NewLocal(*local); err != nil {
 			return nil, err
 		}
+		allocating.Fleet = p.fleet
 	}
+	p.allocator = allocation.New(allocating)
+	reader := metrics.NewReader(config.clickhouse)
 	p.controllers = server.Controllers(server.Config{
-		DB: config.postgres, Fleet: p.fleet, Warehouse: warehouse.NewSink(config.clickhouse, warehouse.Config{}),
-		Seed: rand.Uint64(), Registerer: p.registry, Log: config.log,
+		DB: config.postgres, Fleet: p.fleet, Metrics: reader, Warehouse: warehouse.NewSink(config.clickhouse, warehouse.Config{}),
+		PublicURL: config.publicURL, Allocator: p.allocator, Registerer: p.registry, Log: config.log,
 	})
 	// Ready means PostgreSQL alone: halting must work while ClickHouse is down.
 	p.router = web.New(web.Config{Registry: p.registry, Ready: config.postgres.Ping, TrustedProxies: config.trustedProxies, Log: config.log})
-	reader := metrics.NewReader(config.clickhouse)
-	api.Routes(p.router, api.Config{DB: config.postgres, Metrics: reader, Clock: now, Log: config.log})
+	api.Routes(p.router, api.Config{DB: config.postgres, Metrics: reader, Allocator: p.allocator, Clock: clock, Log: config.log})
 	pages := config.console
-	pages.DB, pages.Metrics, pages.Clock, pages.Progress, pages.Log = config.postgres, reader, now, config.progress, config.log
+	pages.DB, pages.Metrics, pages.Clock, pages.Progress, pages.Log = config.postgres, reader, clock, config.progress, config.log
 	return p, console.Routes(ctx, p.router, pages)
 }
 
