@@ -39,8 +39,8 @@ type Change struct {
 type ID int64
 
 // Commit checks the role and the reason, then runs apply and records its
-// change in one transaction. A nil change leaves no entry, so that a repeated
-// action acts once.
+// change, and any event, in one transaction. A nil change leaves no entry, so
+// that a repeated action acts once.
 func Commit(ctx context.Context, db pg.DB, intent Intent, needs actor.Permission, apply func(pgx.Tx) (*Change, error)) (ID, error) {
 	if err := intent.Actor.Require(needs); err != nil {
 		return 0, err
@@ -58,11 +58,15 @@ func Commit(ctx context.Context, db pg.DB, intent Intent, needs actor.Permission
 		if err != nil || change == nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `
+		err = tx.QueryRow(ctx, `
 			INSERT INTO audit (time, actor, actor_kind, action, target, summary, reason, detail)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce($8::jsonb, '{}')) RETURNING id`,
 			intent.Now, intent.Actor.Name, intent.Actor.Kind, change.Action, change.Target, change.Summary, reason, change.Detail,
 		).Scan(&id)
+		if err != nil {
+			return err
+		}
+		return publish(ctx, tx, id, intent, *change)
 	})
 	if err != nil {
 		return 0, err

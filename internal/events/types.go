@@ -1,0 +1,38 @@
+package events
+
+import (
+	"slices"
+	"strings"
+)
+
+// Types lists what may go out; noun.* admits every verb. Changes of access, and
+// anything about a player or trust and safety, stay in by not being here.
+func Types() []string {
+	return []string{
+		"build.halt", "build.resume", "build.share", "build.baseline", "build.register",
+		"rollout.*",
+		"mode.pin", "mode.unpin", "mode.save", "bands.save", "schedule.update", "schedule.revert",
+		"map.switch_off", "map.switch_on", "mode.switch_off", "mode.switch_on", "region.switch_off", "region.switch_on",
+		"match.void", "match.restore", "match.against_halt",
+		"alert.firing", "alert.resolved",
+	}
+}
+
+// Listed reports whether events of a type may go out.
+func Listed(eventType string) bool {
+	return slices.ContainsFunc(patternsOf(eventType), func(pattern string) bool { return slices.Contains(Types(), pattern) })
+}
+
+// Selects reports whether a pattern (a type, noun.* or *) can match any event.
+func Selects(pattern string) bool {
+	if !strings.Contains(pattern, "*") {
+		return Listed(pattern) && strings.Contains(pattern, ".")
+	}
+	return slices.ContainsFunc(Types(), func(listed string) bool { return slices.Contains(patternsOf(listed), pattern) })
+}
+
+// patternsOf lists the patterns that match a type.
+func patternsOf(eventType string) []string {
+	noun, _, _ := strings.Cut(eventType, ".")
+	return []string{eventType, noun + ".*", "*"}
+}

@@ -1,0 +1,101 @@
+package webhooks
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/tickwatch/tickwatch/internal/events"
+)
+
+// Kind is the form that a destination takes events in. A new one needs a
+// constant, a place in Kinds and a case in body.
+type Kind string
+
+// The kinds.
+const (
+	Signed  Kind = "webhook"
+	Slack   Kind = "slack"
+	Discord Kind = "discord"
+)
+
+// Kinds lists the kinds.
+func Kinds() []Kind { return []Kind{Signed, Slack, Discord} }
+
+const (
+	slackLimit            = 4000
+	discordLimit          = 2000
+	discordSuppressEmbeds = 1 << 2
+	// zeroWidthSpace after an @ keeps it from being a mention.
+	zeroWidthSpace = "\u200b"
+)
+
+// body is what to post for an event whose link is absolute.
+func (k Kind) body(event events.Event) ([]byte, error) {
+	switch k {
+	case Signed:
+		return json.Marshal(event)
+	case Slack:
+		text := message(event, strings.ReplaceAll(event.Link, "&", "&amp;"), slackLimit, escapeSlack)
+		return json.Marshal(map[string]any{"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})
+	case Discord:
+		text := message(event, "<"+event.Link+">", discordLimit, escapeDiscord)
+		return json.Marshal(map[string]any{"content": text, "flags": discordSuppressEmbeds, "allowed_mentions": map[string]any{"parse": []string{}}})
+	}
+	return nil, fmt.Errorf("this version of Tickwatch does not know the kind %q", k)
+}
+
+// message is one line of text and a link, within limit UTF-16 units. It is cut
+// between escaped characters, never inside one.
+func message(event events.Event, link string, limit int, escape func(rune) string) string {
+	text := event.Summary
+	if event.Actor != "" {
+		text += " (" + event.Actor + ": " + event.Reason + ")"
+	}
+	tail := "\n" + link
+	if units(tail) > limit/2 {
+		tail = ""
+	}
+	room := limit - units("…"+tail)
+	var line strings.Builder
+	for _, r := range text {
+		if unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			r = ' '
+		}
+		escaped := escape(r)
+		if room -= units(escaped); room < 0 {
+			line.WriteString("…")
+			break
+		}
+		line.WriteString(escaped)
+	}
+	return line.String() + tail
+}
+
+func units(text string) int { return len(utf16.Encode([]rune(text))) }
+
+func escapeSlack(r rune) string {
+	switch r {
+	case '&':
+		return "&amp;"
+	case '<':
+		return "&lt;"
+	case '>':
+		return "&gt;"
+	case '@':
+		return "@" + zeroWidthSpace
+	}
+	return string(r)
+}
+
+func escapeDiscord(r rune) string {
+	switch {
+	case r == '@':
+		return "@" + zeroWidthSpace
+	case strings.ContainsRune("\\*_~`|<>[]#-:", r):
+		return `\` + string(r)
+	}
+	return string(r)
+}

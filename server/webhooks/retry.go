@@ -1,0 +1,67 @@
+package webhooks
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tickwatch/tickwatch/internal/pg"
+)
+
+const (
+	// GiveUpAfter is how long a delivery may wait.
+	GiveUpAfter   = 24 * time.Hour
+	retention     = 7 * 24 * time.Hour
+	firstWait     = 2 * time.Second
+	longestWait   = 5 * time.Minute
+	maxRetryAfter = time.Hour
+	// maxRefusals keeps one event that a receiver cannot take from holding up a halt behind it for a day.
+	maxRefusals = 5
+	pruneBatch  = 50_000
+)
+
+// judge says what becomes of a delivery after an attempt, the first being 1.
+// jitter, from 0 to 1, takes up to half off the wait.
+func judge(a answer, attempt int, jitter float64) (state State, wait time.Duration) {
+	refused := slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, a.status)
+	switch {
+	case a.problem == "":
+		return Delivered, 0
+	case refused && attempt >= maxRefusals:
+		return Failed, 0
+	}
+	wait = min(firstWait<<min(attempt-1, 16), longestWait)
+	return Pending, max(wait-time.Duration(jitter*float64(wait/2)), a.retryAfter)
+}
+
+// Prune gives up on deliveries that have waited too long, and forgets old ones and those of removed webhooks.
+func (s *Sender) Prune(ctx context.Context) error {
+	now := s.clock()
+	lost, err := pg.Structs[struct {
+		Webhook string
+		Count   int
+	}](ctx, s.DB, `
+		WITH given_up AS (
+			UPDATE webhook_deliveries d SET state = 'failed', error = concat_ws(': ', $2::text, nullif(error, ''))
+			FROM webhooks w WHERE w.key = d.webhook_key AND state = 'pending' AND queued_at < $1 RETURNING w.id
+		) SELECT id AS webhook, count(*) FROM given_up GROUP BY id`,
+		now.Add(-GiveUpAfter), fmt.Sprintf("gave up after %.0f hours", GiveUpAfter.Hours()))
+	if err != nil {
+		return err
+	}
+	for _, l := range lost {
+		s.gaveUp(l.Webhook, l.Count, "they waited too long")
+	}
+	_, err = s.DB.Exec(ctx, `
+		DELETE FROM webhook_deliveries WHERE id IN (
+			SELECT id FROM webhook_deliveries WHERE queued_at < $1 OR webhook_key NOT IN (SELECT key FROM webhooks) LIMIT $2)`,
+		now.Add(-retention), pruneBatch)
+	return err
+}
+
+func (s *Sender) gaveUp(webhook string, count int, why string) {
+	s.givenUp.WithLabelValues(webhook).Add(float64(count))
+	s.Log.Error("gave up delivering events", "webhook", webhook, "events", count, "why", why)
+}
