@@ -42,8 +42,10 @@ func planVoid(v *visit, in url.Values) (plan, error) {
 	p.form.Danger = true
 	p.apply = func(intent audit.Intent) (audit.ID, error) { return matches.Void(v.ctx, v.DB, intent, match.ID) }
 	switch {
-	case match.State.Live() && match.Origin == matches.FromMatchmaker:
-		p.form.Effects = []string{"Nobody's rating changes, and its players go to the front of the queue."}
+	case match.State.Live() && match.Hosted():
+		if p.form.Effects = []string{"Nobody's rating changes."}; match.Origin == matches.FromMatchmaker {
+			p.form.Effects = []string{"Nobody's rating changes, and its players go to the front of the queue."}
+		}
 		p.form.Warnings = append(p.form.Warnings, "The match is being played. Voiding ends it at once, and that cannot be undone.")
 		p.form.Submit = "End and void the match"
 	case match.State.Live():

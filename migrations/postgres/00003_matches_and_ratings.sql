@@ -27,7 +27,7 @@ CREATE TABLE ratings (
 CREATE TABLE matches (
     key               bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     id                text NOT NULL UNIQUE,
-    origin            text NOT NULL CHECK (origin IN ('allocated', 'reported')),
+    origin            text NOT NULL CHECK (origin IN ('allocated', 'routed', 'reported')),
     state             text NOT NULL CHECK (state IN ('allocated', 'running', 'awaiting_result', 'completed', 'voided')),
     void_cause        text NOT NULL DEFAULT '',
     void_pending      boolean NOT NULL DEFAULT false,
@@ -42,7 +42,7 @@ CREATE TABLE matches (
     against_halt      boolean NOT NULL,
     node              text NOT NULL,
     server            text NOT NULL,
-    address           text NOT NULL,
+    address           text NOT NULL, -- empty unless our fleet hosts it
     client_version    text NOT NULL,
     schedule_version  integer NOT NULL,
     replay_url        text NOT NULL,

@@ -88,7 +88,7 @@ func Hear(ctx context.Context, db pg.DB, who actor.Actor, node string, beat Hear
 			WHERE node = $1 AND state IN ('allocated', 'running', 'awaiting_result') AND CASE
 				WHEN id = ANY($2) THEN lost_at IS NOT NULL OR state <> 'running'
 				WHEN id = ANY($3) THEN lost_at IS NOT NULL OR state <> 'awaiting_result'
-				ELSE lost_at IS NULL OR (origin = 'allocated' AND lost_at > $4) END`,
+				ELSE lost_at IS NULL OR (address <> '' AND lost_at > $4) END`,
 			node, live, pending, now.Add(unlistedGrace))
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ func VoidLost(ctx context.Context, db pg.DB, now time.Time) (voided int, err err
 		silent, err := pg.Structs[lost](ctx, tx, `
 			SELECT m.id, 'node_lost' AS cause FROM nodes n JOIN matches m ON m.node = n.id
 			WHERE NOT $1 AND n.last_seen < $2 AND m.state IN ('allocated', 'running', 'awaiting_result')
-			  AND (m.state <> 'awaiting_result' OR n.last_seen < $3) AND (m.lost_at IS NULL OR (m.origin = 'allocated' AND m.started_at < $2))
+			  AND (m.state <> 'awaiting_result' OR n.last_seen < $3) AND (m.lost_at IS NULL OR (m.address <> '' AND m.started_at < $2))
 			LIMIT $4 FOR NO KEY UPDATE OF m SKIP LOCKED`, patient, now.Add(-nodeTimeout), now.Add(-resultTimeout), sweepBatch)
 		if err != nil {
 			return err

@@ -58,6 +58,7 @@ type Origin string
 // The origins.
 const (
 	FromMatchmaker Origin = "allocated"
+	FromRouting    Origin = "routed"
 	FromReport     Origin = "reported"
 )
 
@@ -65,7 +66,7 @@ const (
 type Match struct {
 	Key              int64                 `json:"-"`
 	ID               string                `json:"id"`
-	Origin           Origin                `json:"origin" doc:"allocated by Tickwatch, or reported by an outside game."`
+	Origin           Origin                `json:"origin" doc:"allocated for Tickwatch's matchmaker, routed for an outside one, or reported by an outside game."`
 	State            State                 `json:"state" doc:"allocated, running, awaiting_result, completed or voided."`
 	VoidCause        VoidCause             `json:"void_cause,omitempty" doc:"crashed, node_lost, presumed_lost or operator."`
 	VoidPending      bool                  `json:"void_pending,omitempty" doc:"The studio rates this mode, and has yet to acknowledge a void or restore."`
@@ -98,6 +99,9 @@ type Match struct {
 	Teams            [][]string            `json:"teams" nullable:"false"`
 }
 
+// Hosted reports whether the match's server is one of our fleet.
+func (m Match) Hosted() bool { return m.Address != "" }
+
 const selectMatches = `
 	SELECT m.*, (
 		SELECT jsonb_agg(ids ORDER BY team) FROM (
@@ -108,6 +112,11 @@ const selectMatches = `
 // Get returns one match.
 func Get(ctx context.Context, db pg.DB, id string) (Match, error) {
 	return pg.One[Match](ctx, db, "match", id, selectMatches+` WHERE m.id = $1`, id)
+}
+
+// Find returns those of the given matches that exist.
+func Find(ctx context.Context, db pg.DB, ids []string) ([]Match, error) {
+	return pg.Structs[Match](ctx, db, selectMatches+` WHERE m.id = ANY($1)`, ids)
 }
 
 // Participant is a player's part in a match.

@@ -1,6 +1,7 @@
 package matches
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,10 +64,11 @@ func (r Report) validate(id string, now time.Time) error {
 	if err := checkLink("replay_url", r.ReplayURL); err != nil {
 		return err
 	}
-	return checkTeams(r.Teams)
+	return CheckTeams(r.Teams)
 }
 
-func checkTeams(teams [][]string) error {
+// CheckTeams refuses teams that are empty, too large, or have a player twice.
+func CheckTeams(teams [][]string) error {
 	if len(teams) == 0 {
 		return fault.AtField("teams", "must have at least one team")
 	}
@@ -105,6 +107,7 @@ func checkLink(field, link string) error {
 
 // Record stores a reported match, creating any build, map, mode, region or
 // player that it names. A repeat changes nothing, but may add the replay link.
+// So may the report of a routed match, and it may say which server that has.
 func Record(ctx context.Context, db pg.DB, who actor.Actor, id string, report Report, now time.Time) (match Match, err error) {
 	if err := who.Require(actor.ReportMatches); err != nil {
 		return Match{}, err
@@ -114,8 +117,10 @@ func Record(ctx context.Context, db pg.DB, who actor.Actor, id string, report Re
 	}
 	err = pgx.BeginFunc(ctx, db, func(tx pgx.Tx) (err error) {
 		match, err = recordNew(ctx, tx, id, report, now)
-		if errors.Is(err, errExists) {
+		if errors.Is(err, ErrExists) {
 			match, err = recordRepeat(ctx, tx, id, report)
+		} else if err == nil && match.AgainstHalt {
+			err = publishAgainstHalt(ctx, tx, match, now)
 		}
 		return err
 	})
@@ -151,14 +156,19 @@ func recordRepeat(ctx context.Context, tx pgx.Tx, id string, r Report) (Match, e
 	switch {
 	case err != nil:
 		return Match{}, err
-	case match.Origin != FromReport:
+	case match.Origin == FromMatchmaker:
 		return Match{}, fault.New(fault.Conflict, "match %q was allocated by Tickwatch and cannot be reported", id)
 	case match.Build != r.Build || match.Map != r.Map || match.Mode != r.Mode || match.Region != r.Region ||
 		!slices.EqualFunc(match.Teams, r.Teams, slices.Equal):
-		return Match{}, fault.New(fault.Conflict, "match %q was already reported with another build, map, mode, region or teams", id)
-	case r.ReplayURL != "":
-		match.ReplayURL = r.ReplayURL
-		_, err = tx.Exec(ctx, `UPDATE matches SET replay_url = $2 WHERE key = $1`, match.Key, r.ReplayURL)
+		return Match{}, fault.New(fault.Conflict, "match %q was already recorded with another build, map, mode, region or teams", id)
+	}
+	was := match
+	match.ReplayURL = cmp.Or(r.ReplayURL, match.ReplayURL)
+	if match.Origin == FromRouting {
+		match.Node, match.Server = cmp.Or(match.Node, r.Node), cmp.Or(match.Server, r.Server)
+	}
+	if match.ReplayURL != was.ReplayURL || match.Node != was.Node || match.Server != was.Server {
+		_, err = tx.Exec(ctx, `UPDATE matches SET replay_url = $2, node = $3, server = $4 WHERE key = $1`, match.Key, match.ReplayURL, match.Node, match.Server)
 	}
 	return match, err
 }

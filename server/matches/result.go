@@ -1,17 +1,13 @@
 package matches
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/fault"
-	"github.com/tickwatch/tickwatch/internal/pg"
 	"github.com/tickwatch/tickwatch/telemetry"
 )
 
@@ -54,46 +50,14 @@ type Proof struct {
 	Signature string
 }
 
-// ApplyResult ends a match and rates it, once. A completed result overrides
-// every void but an operator's; otherwise the first result stands.
-func ApplyResult(ctx context.Context, db pg.DB, who actor.Actor, id string, result Result, proof Proof, now time.Time) (match Match, err error) {
-	if err := who.Require(actor.SendResults); err != nil {
-		return Match{}, err
-	}
-	err = pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
-		before, err := lock(ctx, tx, id)
-		if err != nil {
-			return err
-		}
-		if err := before.checkProof(who, proof); err != nil {
-			return err
-		}
-		if err := before.checkResult(result); err != nil {
-			return err
-		}
-		if match = before; before.hasResult(result) {
-			return nil
-		}
-		if before.Outcome == OutcomeCompleted || (before.Outcome != "" && result.Outcome != OutcomeCompleted) {
-			return fault.New(fault.Conflict, "match %q already has another result (%s), and the first one stands", id, before.Outcome)
-		}
-		if err := saveScores(ctx, tx, before, result.Players); err != nil {
-			return err
-		}
-		match = before.withResult(result, now)
-		return save(ctx, tx, before, match, now)
-	})
-	return match, err
-}
-
 func (m Match) checkProof(who actor.Actor, proof Proof) error {
 	switch {
-	case m.Origin == FromReport && who.Can(actor.ReportMatches), telemetry.VerifyResult(m.ResultKey, m.ID, proof.Body, proof.Signature):
+	case !m.Hosted() && who.Can(actor.ReportMatches), telemetry.VerifyResult(m.ResultKey, m.ID, proof.Body, proof.Signature):
 		return nil
 	case proof.Signature != "":
 		return fault.New(fault.Forbidden, "%s was not made with the key of match %q over this body", telemetry.SignatureHeader, m.ID)
-	case m.Origin == FromReport:
-		return fault.New(fault.Forbidden, "the result of match %q needs a backend token, or a %s made with the result_key that its report returned", m.ID, telemetry.SignatureHeader)
+	case !m.Hosted():
+		return fault.New(fault.Forbidden, "the result of match %q needs a backend token, or a %s made with the result_key that its report or allocation returned", m.ID, telemetry.SignatureHeader)
 	}
 	return fault.New(fault.Forbidden, "the result of match %q needs a %s header", m.ID, telemetry.SignatureHeader)
 }
@@ -159,15 +123,4 @@ func (c Crash) storable() *Crash {
 	c.ExitStatus = clean(c.ExitStatus[:min(len(c.ExitStatus), maxSignatureBytes)])
 	c.Output = clean(c.Output[max(len(c.Output)-maxOutputBytes, 0):])
 	return &c
-}
-
-func saveScores(ctx context.Context, tx pgx.Tx, match Match, scores []PlayerResult) error {
-	if len(scores) == 0 {
-		return nil
-	}
-	_, err := tx.Exec(ctx, `
-		UPDATE match_players mp SET score = s.score, abandoned = coalesce(s.abandoned, false)
-		FROM jsonb_to_recordset($2) AS s (id text, score float8, abandoned boolean) JOIN players p USING (id)
-		WHERE mp.match_key = $1 AND mp.player_key = p.key`, match.Key, scores)
-	return err
 }

@@ -123,7 +123,7 @@ func TestAReportCreatesWhatItNamesAndMayBeRepeated(t *testing.T) {
 	Equal(t, []bool{first.AgainstHalt, w.report("m2", report).AgainstHalt}, []bool{false, true})
 
 	report.Map = "mars"
-	Refused(t, Err(Record(w.ctx, w.db, backend, "m1", report, w.now)), fault.Conflict, "already reported")
+	Refused(t, Err(Record(w.ctx, w.db, backend, "m1", report, w.now)), fault.Conflict, "already recorded")
 	Equal(t, Must(rotation.Names(w.ctx, w.db, rotation.KindMap))(t), []string{"moon"})
 	Refused(t, Err(Record(w.ctx, w.db, backend, "m3", duel("a", "a"), w.now)), fault.Invalid, "teams[1][0]")
 }

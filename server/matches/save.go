@@ -2,6 +2,8 @@ package matches
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -17,8 +19,8 @@ func lock(ctx context.Context, tx pgx.Tx, id string) (Match, error) {
 	return pg.One[Match](ctx, tx, "match", id, selectMatches+` WHERE m.id = $1 FOR NO KEY UPDATE OF m`, id)
 }
 
-// voided returns the match as it is once voided. Players who were on one of
-// our servers get back into the queue, whatever the cause.
+// voided returns the match as it is once voided. Players who came through our
+// matchmaker get back into the queue, whatever the cause.
 func (m Match) voided(cause VoidCause, now time.Time) Match {
 	m.RequeueDue = m.RequeueDue || (m.State.Live() && m.Origin == FromMatchmaker)
 	m.State, m.VoidCause, m.LostAt = Voided, cause, nil
@@ -28,37 +30,100 @@ func (m Match) voided(cause VoidCause, now time.Time) Match {
 	return m
 }
 
-// save stores a change to a locked match, with all that follows from it.
+// change is a locked match, as it was and as it is to be.
+type change struct{ before, after Match }
+
 func save(ctx context.Context, tx pgx.Tx, before, after Match, now time.Time) error {
-	_, err := tx.Exec(ctx, `
-		UPDATE matches SET state = $2, void_cause = $3, void_pending = $4, ended_at = $5, lost_at = $6,
-			outcome = $7, ranks = $8, crash = $9, stopped = $10, requeue_due = $11, completed_at = $12 WHERE key = $1`,
-		after.Key, after.State, after.VoidCause, after.VoidPending, after.EndedAt, after.LostAt,
-		after.Outcome, after.Ranks, after.Crash, after.Stopped, after.RequeueDue, after.CompletedAt)
-	if err != nil {
-		return err
-	}
-	if err := settleRatings(ctx, tx, before, after, now); err != nil {
-		return err
-	}
-	return outbox.Add(ctx, tx, telemetry.Outcomes, append(before.outcomeRows(-1), after.outcomeRows(+1)...)...)
+	return saveAll(ctx, tx, []change{{before, after}}, now)
 }
 
-func settleRatings(ctx context.Context, tx pgx.Tx, before, after Match, now time.Time) error {
-	counts := after.State == Completed
-	if counts == (before.State == Completed) || after.RatingSource != rotation.RatedByTickwatch {
+// saveAll stores changes, in order, with all that follows from them.
+func saveAll(ctx context.Context, tx pgx.Tx, changes []change, now time.Time) error {
+	if len(changes) == 0 {
 		return nil
 	}
-	teams, err := pg.Column[[]int64](ctx, tx, `
-		SELECT array_agg(player_key ORDER BY slot) FROM match_players WHERE match_key = $1 GROUP BY team ORDER BY team`, after.Key)
+	var final []Match
+	var outcomes []telemetry.OutcomeRow
+	index := map[int64]int{}
+	for _, c := range changes {
+		if i, again := index[c.after.Key]; again {
+			final[i] = c.after
+		} else {
+			index[c.after.Key], final = len(final), append(final, c.after)
+		}
+		outcomes = append(append(outcomes, c.before.outcomeRows(-1)...), c.after.outcomeRows(+1)...)
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE matches m SET state = c.state, void_cause = c.void_cause, void_pending = c.void_pending, ended_at = c.ended_at, lost_at = c.lost_at,
+			outcome = c.outcome, ranks = c.ranks::integer[], crash = c.crash, stopped = c.stopped, requeue_due = c.requeue_due, completed_at = c.completed_at
+		FROM unnest($1::bigint[], $2::text[], $3::text[], $4::boolean[], $5::timestamptz[], $6::timestamptz[],
+			$7::text[], $8::text[], $9::jsonb[], $10::boolean[], $11::boolean[], $12::timestamptz[])
+			AS c (key, state, void_cause, void_pending, ended_at, lost_at, outcome, ranks, crash, stopped, requeue_due, completed_at)
+		WHERE m.key = c.key`,
+		columns(final, func(m Match) []any {
+			return []any{m.Key, m.State, m.VoidCause, m.VoidPending, m.EndedAt, m.LostAt, m.Outcome, arrayText(m.Ranks), m.Crash, m.Stopped, m.RequeueDue, m.CompletedAt}
+		})...)
 	if err != nil {
 		return err
 	}
-	game := players.Game{MatchKey: after.Key, Mode: after.Mode, Teams: teams, Ranks: after.Ranks}
-	if counts {
-		return players.Count(ctx, tx, game, now)
+	if err := settleRatings(ctx, tx, changes, now); err != nil {
+		return err
 	}
-	return players.TakeBack(ctx, tx, game, now)
+	return outbox.Add(ctx, tx, telemetry.Outcomes, outcomes...)
+}
+
+// columns turns at least one row into an array for each column, as unnest takes them.
+func columns[T any](rows []T, values func(T) []any) []any {
+	arrays := make([]any, len(values(rows[0])))
+	table := make([][]any, len(arrays))
+	for _, row := range rows {
+		for i, value := range values(row) {
+			table[i] = append(table[i], value)
+		}
+	}
+	for i := range table {
+		arrays[i] = table[i]
+	}
+	return arrays
+}
+
+// arrayText is an array's literal, because an array cannot hold arrays of several lengths.
+func arrayText(numbers []int) *string {
+	if numbers == nil {
+		return nil
+	}
+	return new("{" + strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ",") + "}")
+}
+
+func settleRatings(ctx context.Context, tx pgx.Tx, changes []change, now time.Time) error {
+	var games []players.Game
+	var keys []int64
+	for _, c := range changes {
+		if counts := c.after.State == Completed; counts != (c.before.State == Completed) && c.after.RatingSource == rotation.RatedByTickwatch {
+			games = append(games, players.Game{MatchKey: c.after.Key, Mode: c.after.Mode, Ranks: c.after.Ranks, Counts: counts})
+			keys = append(keys, c.after.Key)
+		}
+	}
+	if len(games) == 0 {
+		return nil
+	}
+	teams, err := pg.Structs[struct {
+		MatchKey int64
+		Members  []int64
+	}](ctx, tx, `
+		SELECT match_key, array_agg(player_key ORDER BY slot) AS members FROM match_players
+		WHERE match_key = ANY($1) GROUP BY match_key, team ORDER BY match_key, team`, keys)
+	if err != nil {
+		return err
+	}
+	byMatch := map[int64][][]int64{}
+	for _, team := range teams {
+		byMatch[team.MatchKey] = append(byMatch[team.MatchKey], team.Members)
+	}
+	for i, game := range games {
+		games[i].Teams = byMatch[game.MatchKey]
+	}
+	return players.Settle(ctx, tx, games, now)
 }
 
 // outcomeRows adds an ended match to the counts in ClickHouse, or with −1 takes it out.

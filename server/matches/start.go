@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/internal/pg"
 	"github.com/tickwatch/tickwatch/server/players"
 	"github.com/tickwatch/tickwatch/server/rotation"
 )
@@ -21,55 +23,107 @@ type Seat struct {
 	ASN    uint32
 }
 
-// Allocate records a match that the matchmaker has found a server for. It
-// fails with canary.ErrHalted or rotation.ErrSwitchedOff if it must not start.
-func Allocate(ctx context.Context, tx pgx.Tx, match Match, mode rotation.Mode, seats map[string]Seat, now time.Time) (Match, error) {
-	if err := canary.Admit(ctx, tx, match.Build, match.Map); err != nil {
-		return Match{}, err
-	}
-	if err := rotation.Admit(ctx, tx, mode.Name, match.Map, match.Region, now); err != nil {
-		return Match{}, err
-	}
-	match.Origin, match.State, match.StartedAt = FromMatchmaker, Allocated, now
-	return insert(ctx, tx, match, mode, seats, now)
+// Start is a match about to be recorded.
+type Start struct {
+	Match Match
+	Mode  rotation.Mode
+	Seats map[string]Seat
 }
 
-var errExists = errors.New("the match exists")
+// ErrExists says that a match's id is taken.
+var ErrExists = errors.New("the match exists")
+
+// Allocate records matches whose build was drawn here, and returns them in
+// order. It fails with canary.ErrHalted, rotation.ErrSwitchedOff or ErrExists
+// if any of them must not start.
+func Allocate(ctx context.Context, tx pgx.Tx, starts []Start, now time.Time) ([]Match, error) {
+	starts = slices.Clone(starts)
+	var builds, places [][]string
+	for i := range starts {
+		m := &starts[i].Match
+		builds, places = append(builds, []string{m.Build, m.Map}), append(places, []string{starts[i].Mode.Name, m.Map, m.Region})
+		// Nothing will tell us when a studio's own server has begun.
+		if m.State, m.StartedAt = Running, now; m.Hosted() {
+			m.State = Allocated
+		}
+	}
+	// In one order, so that two batches queued behind two halts cannot deadlock.
+	for _, build := range distinct(builds) {
+		if err := canary.Admit(ctx, tx, build[0], build[1]); err != nil {
+			return nil, err
+		}
+	}
+	for _, place := range distinct(places) {
+		if err := rotation.Admit(ctx, tx, place[0], place[1], place[2], now); err != nil {
+			return nil, err
+		}
+	}
+	return insertAll(ctx, tx, starts, now)
+}
+
+func distinct(tuples [][]string) [][]string {
+	slices.SortFunc(tuples, slices.Compare)
+	return slices.CompactFunc(tuples, slices.Equal)
+}
 
 func insert(ctx context.Context, tx pgx.Tx, m Match, mode rotation.Mode, seats map[string]Seat, now time.Time) (Match, error) {
-	m.Mode, m.RatingSource = mode.Name, mode.RatingSource
-	m.ResultKey = make([]byte, resultKeyBytes)
-	_, _ = rand.Read(m.ResultKey) // Documented never to fail.
-	// A match reported long after its start gets a moment for its result to follow.
-	m.LostAt = new(latest(m.StartedAt.Add(mode.Longest()), now.Add(hearingGrace)))
-	err := tx.QueryRow(ctx, `
-		INSERT INTO matches (id, origin, state, mode, map, region, build, intended_build, build_probability, canary_share, against_halt,
-			node, server, address, client_version, schedule_version, replay_url, rating_source, result_key, started_at, lost_at, rollout)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
-		ON CONFLICT (id) DO NOTHING RETURNING key`,
-		m.ID, m.Origin, m.State, m.Mode, m.Map, m.Region, m.Build, m.IntendedBuild, m.BuildProbability, m.CanaryShare, m.AgainstHalt,
-		m.Node, m.Server, m.Address, m.ClientVersion, m.ScheduleVersion, m.ReplayURL, m.RatingSource, m.ResultKey, m.StartedAt, m.LostAt, m.Rollout,
-	).Scan(&m.Key)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return Match{}, errExists
-	}
+	inserted, err := insertAll(ctx, tx, []Start{{m, mode, seats}}, now)
 	if err != nil {
 		return Match{}, err
 	}
-	return m, seatPlayers(ctx, tx, m, seats)
+	return inserted[0], nil
 }
 
-func seatPlayers(ctx context.Context, tx pgx.Tx, match Match, seats map[string]Seat) error {
+func insertAll(ctx context.Context, tx pgx.Tx, starts []Start, now time.Time) ([]Match, error) {
+	all := make([]Match, len(starts))
+	for i, start := range starts {
+		m := start.Match
+		m.Mode, m.RatingSource = start.Mode.Name, start.Mode.RatingSource
+		m.ResultKey = make([]byte, resultKeyBytes)
+		_, _ = rand.Read(m.ResultKey) // Documented never to fail.
+		// A match reported long after its start gets a moment for its result to follow.
+		m.LostAt = new(latest(m.StartedAt.Add(start.Mode.Longest()), now.Add(hearingGrace)))
+		all[i] = m
+	}
+	keys, err := pg.Column[int64](ctx, tx, `
+		WITH inserted AS (
+			INSERT INTO matches (id, origin, state, mode, map, region, build, intended_build, build_probability, canary_share, against_halt,
+				node, server, address, client_version, schedule_version, replay_url, rating_source, result_key, started_at, lost_at, rollout)
+			SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
+				$9::float8[], $10::float8[], $11::boolean[], $12::text[], $13::text[], $14::text[], $15::text[], $16::integer[],
+				$17::text[], $18::text[], $19::bytea[], $20::timestamptz[], $21::timestamptz[], $22::text[])
+			ON CONFLICT (id) DO NOTHING RETURNING id, key)
+		SELECT key FROM inserted ORDER BY array_position($1, id)`,
+		columns(all, func(m Match) []any {
+			return []any{m.ID, m.Origin, m.State, m.Mode, m.Map, m.Region, m.Build, m.IntendedBuild, m.BuildProbability, m.CanaryShare, m.AgainstHalt,
+				m.Node, m.Server, m.Address, m.ClientVersion, m.ScheduleVersion, m.ReplayURL, m.RatingSource, m.ResultKey, m.StartedAt, m.LostAt, m.Rollout}
+		})...)
+	if err != nil {
+		return nil, err
+	}
+	if len(keys) < len(all) {
+		return nil, ErrExists
+	}
+	for i, key := range keys {
+		all[i].Key = key
+	}
+	return all, seatPlayers(ctx, tx, all, starts)
+}
+
+func seatPlayers(ctx context.Context, tx pgx.Tx, all []Match, starts []Start) error {
 	var (
+		matchKeys    []int64
 		ids          []string
 		teams, slots []int
 		ratings      []*float64
 		asns         []uint32
 	)
-	for team, members := range match.Teams {
-		for slot, id := range members {
-			ids, teams, slots = append(ids, id), append(teams, team), append(slots, slot)
-			ratings, asns = append(ratings, seats[id].Rating), append(asns, seats[id].ASN)
+	for i, match := range all {
+		for team, members := range match.Teams {
+			for slot, id := range members {
+				matchKeys, ids, teams, slots = append(matchKeys, match.Key), append(ids, id), append(teams, team), append(slots, slot)
+				ratings, asns = append(ratings, starts[i].Seats[id].Rating), append(asns, starts[i].Seats[id].ASN)
+			}
 		}
 	}
 	keys, err := players.Keys(ctx, tx, ids)
@@ -78,8 +132,8 @@ func seatPlayers(ctx context.Context, tx pgx.Tx, match Match, seats map[string]S
 	}
 	_, err = tx.Exec(ctx, `
 		INSERT INTO match_players (match_key, player_key, team, slot, rating, asn)
-		SELECT $1, * FROM unnest($2::bigint[], $3::smallint[], $4::smallint[], $5::float8[], $6::bigint[])`,
-		match.Key, keys, teams, slots, ratings, asns)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::smallint[], $4::smallint[], $5::float8[], $6::bigint[])`,
+		matchKeys, keys, teams, slots, ratings, asns)
 	return err
 }
 

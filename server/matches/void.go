@@ -45,7 +45,7 @@ func Void(ctx context.Context, db pg.DB, intent audit.Intent, id string) (audit.
 			return nil, err
 		}
 		after := before.voided(ByOperator, intent.Now)
-		after.Stopped = before.State.Live() && before.Origin == FromMatchmaker
+		after.Stopped = before.State.Live() && before.Hosted()
 		after.VoidPending = before.RatingSource == rotation.RatedByStudio
 		change := &audit.Change{Action: "match.void", Target: "match:" + id, Summary: "Voided match " + id, Detail: map[string]string{"was": string(before.State)}}
 		if after.Stopped {
@@ -77,7 +77,7 @@ func Restore(ctx context.Context, db pg.DB, intent audit.Intent, id string) (aud
 				return nil, err
 			}
 			after.State, after.VoidCause, after.EndedAt, after.RequeueDue = AwaitingResult, "", nil, false
-			if before.Origin == FromReport {
+			if !before.Hosted() {
 				after.State = Running
 			}
 			after.LostAt = new(latest(before.StartedAt.Add(mode.Longest()), intent.Now.Add(hearingGrace)))

@@ -55,8 +55,10 @@ func (w *world) report(id string, report Report) Match {
 func (w *world) allocate(id string) (match Match) {
 	w.Helper()
 	mode := Must(rotation.GetMode(w.ctx, w.db, "ranked"))(w)
-	Do(w, pgx.BeginFunc(w.ctx, w.db, func(tx pgx.Tx) (err error) {
-		match, err = Allocate(w.ctx, tx, Match{ID: id, Build: "b1", Map: "dust", Region: "eu", Node: "n1", Teams: [][]string{{"ann"}, {"bo"}}}, mode, nil, w.now)
+	Do(w, pgx.BeginFunc(w.ctx, w.db, func(tx pgx.Tx) error {
+		match = Match{ID: id, Origin: FromMatchmaker, Build: "b1", Map: "dust", Region: "eu", Node: "n1", Address: "127.0.0.1:4000", Teams: [][]string{{"ann"}, {"bo"}}}
+		started, err := Allocate(w.ctx, tx, []Start{{Match: match, Mode: mode}}, w.now)
+		match = Must(started, err)(w)[0]
 		return err
 	}))
 	return match

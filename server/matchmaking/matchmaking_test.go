@@ -15,6 +15,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
+	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/fleet"
 	"github.com/tickwatch/tickwatch/server/internal/outbox"
 	"github.com/tickwatch/tickwatch/server/matches"
@@ -47,7 +48,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	w := &world{T: t, ctx: t.Context(), db: dbtest.Postgres(t), now: At(0), ready: map[string]int{"old": 1000, "new": 1000}, meanwhile: func() {}}
-	w.matchmaker = New(Config{DB: w.db, Fleet: w, Seed: 1})
+	w.matchmaker = New(w.db, allocation.New(allocation.Config{DB: w.db, Fleet: w, Seed: 1}))
 	rules := rotation.Rules{Teams: 2, TeamSize: 1, DurationS: 30, LongestS: 60, Maps: []string{"dust", "mill"}, RatingSource: rotation.RatedByTickwatch}
 	Must(rotation.SaveMode(w.ctx, w.db, liveops, rotation.Mode{Name: "ranked", Rules: rules}))(t)
 	Do(t, rotation.NoticeRegion(w.ctx, w.db, "eu"))

@@ -6,13 +6,11 @@ package matchmaking
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tickwatch/tickwatch/gamesrv/assignment"
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/pg"
 	"github.com/tickwatch/tickwatch/server/internal/outbox"
@@ -103,19 +101,10 @@ func ConnectTokens(ctx context.Context, db pg.DB, who actor.Actor, ticket Ticket
 		return tokens, err
 	}
 	match, err := matches.Get(ctx, db, ticket.Match)
-	if err != nil || !match.State.Live() {
-		return tokens, err
-	}
-	address, err := netip.ParseAddrPort(match.Address)
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range ticket.playerIDs() {
-		if tokens[id], err = assignment.ConnectToken(match.ResultKey, match.ID, id, address, wallNow); err != nil {
-			return nil, err
-		}
-	}
-	return tokens, nil
+	return match.ConnectTokens(ticket.playerIDs(), wallNow)
 }
 
 // ending is how some tickets leave the queue.

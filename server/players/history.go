@@ -41,9 +41,9 @@ func Ledger(ctx context.Context, db pg.DB, player Player, request page.Request) 
 
 // Changes returns the points that a match gave each player when it was rated, by player key.
 func Changes(ctx context.Context, db pg.DB, matchKey int64) (map[int64]float64, error) {
-	deltas, err := storedDeltas(ctx, db, matchKey)
+	deltas, err := storedDeltas(ctx, db, []Game{{MatchKey: matchKey}})
 	changes := make(map[int64]float64, len(deltas))
-	for _, d := range deltas {
+	for _, d := range deltas[matchKey] {
 		changes[d.PlayerKey] = d.MuDelta.float() * pointsPerMu
 	}
 	return changes, err

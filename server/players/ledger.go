@@ -18,89 +18,135 @@ type Game struct {
 	Mode     string
 	Teams    [][]int64
 	Ranks    []int
+	Counts   bool
 }
 
 type delta struct {
-	PlayerKey           int64
+	MatchKey, PlayerKey int64
 	MuDelta, SigmaDelta fixed
 }
 
-// Count makes a match count: it reapplies the deltas that it made before, or
-// rates it now if it never counted.
-func Count(ctx context.Context, tx pgx.Tx, game Game, now time.Time) error {
-	if len(game.Teams) < 2 {
-		return nil // Nobody was beaten.
+type ratingID struct {
+	player int64
+	mode   string
+}
+
+// book is some locked ratings, and the ledger rows that have moved them.
+type book struct {
+	ratings                               map[ratingID]*storedRating
+	matches, players, mus, sigmas, afters []int64
+	modes, kinds                          []string
+}
+
+// Settle posts games that have begun or ceased to count, in order, each at most
+// once. One that counts reapplies the deltas that it made before, or is rated
+// now if it never counted. One that does not takes its deltas back.
+func Settle(ctx context.Context, tx pgx.Tx, games []Game, now time.Time) error {
+	games = slices.DeleteFunc(slices.Clone(games), func(g Game) bool { return len(g.Teams) < 2 }) // Nobody was beaten.
+	if len(games) == 0 {
+		return nil
 	}
-	current, err := lockRatings(ctx, tx, game)
+	stored, err := storedDeltas(ctx, tx, games)
 	if err != nil {
 		return err
 	}
-	deltas, err := storedDeltas(ctx, tx, game.MatchKey)
+	b, err := lockRatings(ctx, tx, games)
 	if err != nil {
 		return err
 	}
-	if len(deltas) > 0 {
-		return post(ctx, tx, game, "restore", 1, deltas, now)
+	for _, game := range games {
+		switch deltas := stored[game.MatchKey]; {
+		case !game.Counts:
+			b.post(game, "void", -1, deltas)
+		case len(deltas) > 0:
+			b.post(game, "restore", 1, deltas)
+		default:
+			b.post(game, "result", 1, b.rate(game))
+		}
 	}
+	return b.write(ctx, tx, now)
+}
+
+// lockRatings creates and locks in key order, so that matches which share players cannot deadlock.
+func lockRatings(ctx context.Context, tx pgx.Tx, games []Game) (*book, error) {
+	var keys []int64
+	var modes []string
+	for _, game := range games {
+		for _, key := range slices.Concat(game.Teams...) {
+			keys, modes = append(keys, key), append(modes, game.Mode)
+		}
+	}
+	// A conflict locks its row even where the update's condition fails, and then writes no new version.
+	_, err := tx.Exec(ctx, `
+		INSERT INTO ratings SELECT key, mode, $3, $4, 0, $3, $4, 0
+		FROM (SELECT DISTINCT * FROM unnest($1::bigint[], $2::text[]) AS asked (key, mode)) asked ORDER BY key, mode
+		ON CONFLICT (player_key, mode) DO UPDATE SET games = 0 WHERE false`,
+		keys, modes, toFixed(openskill.StartMu), toFixed(openskill.StartSigma))
+	if err != nil {
+		return nil, err
+	}
+	stored, err := pg.Structs[storedRating](ctx, tx, `
+		SELECT player_key, mode, mu, sigma FROM ratings WHERE player_key = ANY($1) AND mode = ANY($2)`, keys, slices.Compact(modes))
+	b := &book{ratings: make(map[ratingID]*storedRating, len(stored))}
+	for i, rating := range stored {
+		b.ratings[ratingID{rating.PlayerKey, rating.Mode}] = &stored[i]
+	}
+	return b, err
+}
+
+func storedDeltas(ctx context.Context, db pg.DB, games []Game) (map[int64][]delta, error) {
+	keys := make([]int64, len(games))
+	for i, game := range games {
+		keys[i] = game.MatchKey
+	}
+	all, err := pg.Structs[delta](ctx, db, `
+		SELECT match_key, player_key, mu_delta, sigma_delta FROM rating_ledger WHERE match_key = ANY($1) AND kind = 'result'`, keys)
+	byMatch := map[int64][]delta{}
+	for _, d := range all {
+		byMatch[d.MatchKey] = append(byMatch[d.MatchKey], d)
+	}
+	return byMatch, err
+}
+
+func (b *book) rate(game Game) (deltas []delta) {
 	skills := make([][]openskill.Skill, len(game.Teams))
 	for i, team := range game.Teams {
 		for _, key := range team {
-			skills[i] = append(skills[i], current[key])
+			skills[i] = append(skills[i], b.ratings[ratingID{key, game.Mode}].skill())
 		}
 	}
 	for i, team := range openskill.Rate(skills, game.Ranks, openskill.Tau) {
 		for j, after := range team {
 			before := skills[i][j]
-			deltas = append(deltas, delta{game.Teams[i][j], toFixed(after.Mu - before.Mu), toFixed(after.Sigma - before.Sigma)})
+			deltas = append(deltas, delta{game.MatchKey, game.Teams[i][j], toFixed(after.Mu - before.Mu), toFixed(after.Sigma - before.Sigma)})
 		}
 	}
-	return post(ctx, tx, game, "result", 1, deltas, now)
+	return deltas
 }
 
-// TakeBack undoes Count.
-func TakeBack(ctx context.Context, tx pgx.Tx, game Game, now time.Time) error {
-	deltas, err := storedDeltas(ctx, tx, game.MatchKey)
-	if err != nil || len(deltas) == 0 {
-		return err
-	}
-	if _, err := lockRatings(ctx, tx, game); err != nil {
-		return err
-	}
-	return post(ctx, tx, game, "void", -1, deltas, now)
-}
-
-// lockRatings creates and locks in key order, so that matches which share players cannot deadlock.
-func lockRatings(ctx context.Context, tx pgx.Tx, game Game) (map[int64]openskill.Skill, error) {
-	stored, err := pg.Structs[storedRating](ctx, tx, `
-		INSERT INTO ratings AS r SELECT key, $2, $3, $4, 0, $3, $4, 0 FROM unnest($1::bigint[]) AS key ORDER BY key
-		ON CONFLICT (player_key, mode) DO UPDATE SET games = r.games
-		RETURNING player_key, mu, sigma`,
-		slices.Concat(game.Teams...), game.Mode, toFixed(openskill.StartMu), toFixed(openskill.StartSigma))
-	skills := make(map[int64]openskill.Skill, len(stored))
-	for _, rating := range stored {
-		skills[rating.PlayerKey] = rating.skill()
-	}
-	return skills, err
-}
-
-func storedDeltas(ctx context.Context, db pg.DB, matchKey int64) ([]delta, error) {
-	return pg.Structs[delta](ctx, db, `SELECT player_key, mu_delta, sigma_delta FROM rating_ledger WHERE match_key = $1 AND kind = 'result'`, matchKey)
-}
-
-func post(ctx context.Context, tx pgx.Tx, game Game, kind string, sign int64, deltas []delta, now time.Time) error {
-	var keys, mus, sigmas []int64
+func (b *book) post(game Game, kind string, sign fixed, deltas []delta) {
 	for _, d := range deltas {
-		keys, mus, sigmas = append(keys, d.PlayerKey), append(mus, sign*int64(d.MuDelta)), append(sigmas, sign*int64(d.SigmaDelta))
+		rating := b.ratings[ratingID{d.PlayerKey, game.Mode}]
+		rating.Mu += sign * d.MuDelta
+		rating.Sigma += sign * d.SigmaDelta
+		b.matches, b.players = append(b.matches, game.MatchKey), append(b.players, d.PlayerKey)
+		b.modes, b.kinds = append(b.modes, game.Mode), append(b.kinds, kind)
+		b.mus, b.sigmas = append(b.mus, int64(sign*d.MuDelta)), append(b.sigmas, int64(sign*d.SigmaDelta))
+		b.afters = append(b.afters, int64(rating.Mu))
 	}
+}
+
+func (b *book) write(ctx context.Context, tx pgx.Tx, now time.Time) error {
 	_, err := tx.Exec(ctx, `
-		WITH moved AS (
-			UPDATE ratings r SET mu = r.mu + d.mu, sigma = r.sigma + d.sigma, games = r.games + $6
-			FROM unnest($3::bigint[], $4::bigint[], $5::bigint[]) AS d (key, mu, sigma)
-			WHERE r.player_key = d.key AND r.mode = $2
-			RETURNING d.key, d.mu, d.sigma, r.mu AS after)
-		INSERT INTO rating_ledger (match_key, player_key, mode, kind, mu_delta, sigma_delta, mu_after, time)
-		SELECT $1, key, $2, $7, mu, sigma, after, $8 FROM moved`,
-		game.MatchKey, game.Mode, keys, mus, sigmas, sign, kind, now)
+		WITH posted AS (
+			INSERT INTO rating_ledger (match_key, player_key, mode, kind, mu_delta, sigma_delta, mu_after, time)
+			SELECT *, $8 FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::bigint[], $6::bigint[], $7::bigint[])
+			RETURNING *)
+		UPDATE ratings r SET mu = r.mu + d.mu, sigma = r.sigma + d.sigma, games = r.games + d.games
+		FROM (SELECT player_key, mode, sum(mu_delta)::bigint AS mu, sum(sigma_delta)::bigint AS sigma, sum(CASE kind WHEN 'void' THEN -1 ELSE 1 END) AS games
+		      FROM posted GROUP BY 1, 2) d
+		WHERE r.player_key = d.player_key AND r.mode = d.mode`,
+		b.matches, b.players, b.modes, b.kinds, b.mus, b.sigmas, b.afters, now)
 	return err
 }
 

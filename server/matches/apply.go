@@ -1,0 +1,129 @@
+package matches
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/pg"
+)
+
+// Delivery is one match's result as it arrived.
+type Delivery struct {
+	ID     string
+	Result Result
+	Proof  Proof
+}
+
+// Receipt is a match after its result, or why the result was refused.
+type Receipt struct {
+	Match   Match
+	Refusal error
+}
+
+// ApplyResult ends a match and rates it, once. A completed result overrides
+// every void but an operator's; otherwise the first result stands.
+func ApplyResult(ctx context.Context, db pg.DB, who actor.Actor, id string, result Result, proof Proof, now time.Time) (Match, error) {
+	receipts, err := ApplyResults(ctx, db, who, []Delivery{{id, result, proof}}, now)
+	if err != nil {
+		return Match{}, err
+	}
+	return receipts[0].Match, receipts[0].Refusal
+}
+
+// ApplyResults does what ApplyResult would do for each delivery in turn, in one
+// transaction. A refusal holds up no other result.
+func ApplyResults(ctx context.Context, db pg.DB, who actor.Actor, deliveries []Delivery, now time.Time) ([]Receipt, error) {
+	if err := who.Require(actor.SendResults); err != nil || len(deliveries) == 0 {
+		return nil, err
+	}
+	receipts := make([]Receipt, len(deliveries))
+	err := pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
+		current, err := lockDelivered(ctx, tx, deliveries)
+		if err != nil {
+			return err
+		}
+		var changes []change
+		scores := scoreSheet{}
+		for i, d := range deliveries {
+			before, exists := current[d.ID]
+			if !exists {
+				receipts[i].Refusal = fault.New(fault.NotFound, "there is no match %q", d.ID)
+				continue
+			}
+			if receipts[i].Refusal = before.checkDelivery(who, d); receipts[i].Refusal != nil {
+				continue
+			}
+			if !before.hasResult(d.Result) {
+				current[d.ID] = before.withResult(d.Result, now)
+				changes = append(changes, change{before, current[d.ID]})
+				scores.add(before.Key, d.Result.Players)
+			}
+			receipts[i].Match = current[d.ID]
+		}
+		if err := scores.save(ctx, tx); err != nil {
+			return err
+		}
+		return saveAll(ctx, tx, changes, now)
+	})
+	return receipts, err
+}
+
+// lockDelivered locks in key order, so that overlapping batches cannot deadlock.
+func lockDelivered(ctx context.Context, tx pgx.Tx, deliveries []Delivery) (map[string]Match, error) {
+	ids := make([]string, len(deliveries))
+	for i, d := range deliveries {
+		ids[i] = d.ID
+	}
+	locked, err := pg.Structs[Match](ctx, tx, selectMatches+` WHERE m.id = ANY($1) ORDER BY m.key FOR NO KEY UPDATE OF m`, ids)
+	byID := make(map[string]Match, len(locked))
+	for _, match := range locked {
+		byID[match.ID] = match
+	}
+	return byID, err
+}
+
+func (m Match) checkDelivery(who actor.Actor, d Delivery) error {
+	if err := m.checkProof(who, d.Proof); err != nil {
+		return err
+	}
+	if err := m.checkResult(d.Result); err != nil || m.hasResult(d.Result) {
+		return err
+	}
+	if m.Outcome == OutcomeCompleted || (m.Outcome != "" && d.Result.Outcome != OutcomeCompleted) {
+		return fault.New(fault.Conflict, "match %q already has another result (%s), and the first one stands", m.ID, m.Outcome)
+	}
+	return nil
+}
+
+type matchPlayer struct {
+	matchKey int64
+	player   string
+}
+
+// scoreSheet keeps the last word on each player of each match.
+type scoreSheet map[matchPlayer]PlayerResult
+
+func (s scoreSheet) add(matchKey int64, results []PlayerResult) {
+	for _, result := range results {
+		s[matchPlayer{matchKey, result.ID}] = result
+	}
+}
+
+func (s scoreSheet) save(ctx context.Context, tx pgx.Tx) error {
+	var rows [][]any
+	for seat, result := range s {
+		rows = append(rows, []any{seat.matchKey, seat.player, result.Score, result.Abandoned})
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE match_players mp SET score = s.score, abandoned = s.abandoned
+		FROM unnest($1::bigint[], $2::text[], $3::float8[], $4::boolean[]) AS s (match_key, id, score, abandoned) JOIN players p USING (id)
+		WHERE mp.match_key = s.match_key AND mp.player_key = p.key`, columns(rows, func(row []any) []any { return row })...)
+	return err
+}
