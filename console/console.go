@@ -42,6 +42,8 @@ type Config struct {
 	// Sandbox and SignInLink are set only under "tickwatch dev".
 	Sandbox    *sandbox.Sandbox
 	SignInLink *SignInLink
+	// Drill is set only while one is watched.
+	Drill Drill
 	// Progress is told if the browser libraries have to be downloaded.
 	Progress io.Writer
 	Log      *slog.Logger
@@ -77,10 +79,15 @@ func Routes(ctx context.Context, e *echo.Echo, config Config) (err error) {
 		"/network": networkPage, "/network/:asn": networkPage,
 		"/matchmaking": matchmakingPage, "/schedules/:mode": schedulePage, "/rotation": rotationPage,
 		"/audit": auditPage, "/audit/:id": auditEntryPage,
+		"/webhooks": webhooksPage, "/webhooks/:id": webhookPage,
 		"/actions/:action": confirmPage,
 	}
 	if config.Sandbox != nil {
 		pages["/dev"] = devPage
+	}
+	if config.Drill != nil {
+		pages[drillPath] = drillPage
+		add(http.MethodPost, drillPath, c.page(setDrillSpeed))
 	}
 	for path, build := range pages {
 		add(http.MethodGet, path, c.page(build))

@@ -60,6 +60,7 @@ func (c *console) page(build func(*visit) (ui.Page, error)) echo.HandlerFunc {
 		if v.exporting() {
 			return v.export(page)
 		}
+		v.markSimulated(&page)
 		return render(v.request, v.status, ui.Layout(v.frame(), page))
 	})
 }
@@ -110,8 +111,14 @@ func (v *visit) frame() ui.Frame {
 		{Text: "Overview", Href: "/"}, {Text: "Builds", Href: "/builds"}, {Text: "Matches", Href: "/matches"}, {Text: "Network", Href: "/network"},
 		{Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Audit", Href: "/audit"},
 	}
+	if v.who.Can(actor.Administer) {
+		sections = append(sections, ui.Link{Text: "Webhooks", Href: "/webhooks"})
+	}
 	if v.Sandbox != nil {
 		sections = append(sections, ui.Link{Text: "Dev", Href: "/dev"})
+	}
+	if v.Drill != nil {
+		sections = append(sections, ui.Link{Text: "Drill", Href: drillPath})
 	}
 	section, _, _ := strings.Cut(frame.URL.Path[1:], "/")
 	if section == "schedules" {

@@ -39,6 +39,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" group:"Run" help:"Run the control plane: API, console and matchmaker."`
 	Collect collectCommand `cmd:"" group:"Run" help:"Run a node's collector of telemetry and results."`
 	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the databases' schemas up to date."`
+	Drill   drillCommand   `cmd:"" group:"Run" help:"Replay an incident against a scratch control plane, and score it."`
 	Gamesrv gamesrvCommand `cmd:"" group:"Run" help:"Play one match between bots, and print what it measured."`
 
 	Halt     haltCommand      `cmd:"" group:"Operate" help:"Stop new matches going to a build, wholly or on one map."`

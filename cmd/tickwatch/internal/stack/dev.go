@@ -121,14 +121,14 @@ func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.L
 	defer func() { _ = collectorListener.Close() }()
 	env.Collector = web.URL(collectorListener)
 	var serverToken string
-	if env.Token, serverToken, err = devAccess(ctx, dbs, config.DataDir); err != nil {
+	if env.Token, serverToken, err = devAccess(ctx, dbs, config.DataDir, now()); err != nil {
 		return err
 	}
 
 	link := &console.SignInLink{User: devUser, Secret: rand.Text()}
 	planned := planeConfig{
 		databases: dbs, progress: config.Progress, log: config.Log,
-		console: console.Config{Environment: "dev", CollectorURL: env.Collector, SignInLink: link},
+		console: console.Config{Environment: "dev", CollectorURL: env.Collector, SignInLink: link}, publicURL: env.URL,
 	}
 	var bots *sandbox.Sandbox
 	if !config.Empty {
@@ -179,15 +179,15 @@ func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.L
 }
 
 // devAccess makes the account behind the sign-in link, and the two tokens.
-func devAccess(ctx context.Context, dbs databases, dir string) (adminToken, serverToken string, err error) {
-	intent := audit.Intent{Actor: actor.Controller("dev"), Reason: "set up by tickwatch dev", Now: now()}
+func devAccess(ctx context.Context, dbs databases, dir string, at time.Time) (adminToken, serverToken string, err error) {
+	intent := audit.Intent{Actor: actor.Controller("dev"), Reason: "set up by tickwatch dev", Now: at}
 	if _, err := auth.AddUser(ctx, dbs.postgres, intent, devUser, actor.Admin, ""); err != nil && !fault.Is(err, fault.Conflict) {
 		return "", "", err
 	}
-	if adminToken, err = keptToken(ctx, dbs.postgres, dir, "dev-admin", actor.Admin); err != nil {
+	if adminToken, err = keptToken(ctx, dbs.postgres, dir, "dev-admin", actor.Admin, at); err != nil {
 		return "", "", err
 	}
-	serverToken, err = keptToken(ctx, dbs.postgres, dir, "dev-fleet", actor.GameServer)
+	serverToken, err = keptToken(ctx, dbs.postgres, dir, "dev-fleet", actor.GameServer, at)
 	return adminToken, serverToken, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/audit"
@@ -70,7 +71,7 @@ func writeSecret(path string, content []byte) error {
 
 // keptToken returns the token that a data directory holds under a name, and
 // makes a new one if that is missing or revoked.
-func keptToken(ctx context.Context, db pg.DB, dir, name string, scope actor.Role) (string, error) {
+func keptToken(ctx context.Context, db pg.DB, dir, name string, scope actor.Role, at time.Time) (string, error) {
 	path := filepath.Join(dir, url.PathEscape(name)+".token")
 	kept, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -79,7 +80,7 @@ func keptToken(ctx context.Context, db pg.DB, dir, name string, scope actor.Role
 	if _, err := auth.TokenActor(ctx, db, string(kept)); !fault.Is(err, fault.Unauthorized) {
 		return string(kept), err
 	}
-	intent := audit.Intent{Actor: actor.Controller("tickwatch"), Reason: "for its own use on this machine", Now: now()}
+	intent := audit.Intent{Actor: actor.Controller("tickwatch"), Reason: "for its own use on this machine", Now: at}
 	if _, err := auth.RevokeToken(ctx, db, intent, name); err != nil && !fault.Is(err, fault.NotFound) {
 		return "", err
 	}

@@ -71,6 +71,8 @@ type planeConfig struct {
 type simulation struct {
 	clock func() time.Time
 	seed  uint64
+	// unwatched needs no console, and so never downloads its libraries.
+	unwatched bool
 }
 
 // plane is the API, the console and the controllers.
@@ -105,6 +107,9 @@ func newPlane(ctx context.Context, config planeConfig) (p *plane, err error) {
 	// Ready means PostgreSQL alone: halting must work while ClickHouse is down.
 	p.router = web.New(web.Config{Registry: p.registry, Ready: config.postgres.Ping, TrustedProxies: config.trustedProxies, Log: config.log})
 	api.Routes(p.router, api.Config{DB: config.postgres, Metrics: reader, Allocator: p.allocator, Clock: clock, Log: config.log})
+	if config.simulation != nil && config.simulation.unwatched {
+		return p, nil
+	}
 	pages := config.console
 	pages.DB, pages.Metrics, pages.Clock, pages.Progress, pages.Log = config.postgres, reader, clock, config.progress, config.log
 	return p, console.Routes(ctx, p.router, pages)

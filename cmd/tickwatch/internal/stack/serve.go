@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ type ServeConfig struct {
 	Listen, PostgresURL, ClickHouseURL string
 	Environment                        string
 	CollectorURL                       string
+	PublicURL                          string
 	TrustedProxies                     []netip.Prefix
 	// Fleet, if set, runs game servers on this machine, keeping its files in DataDir.
 	Fleet    *fleet.Config
@@ -50,14 +52,14 @@ func Serve(ctx context.Context, config ServeConfig) error {
 			return err
 		}
 		defer release()
-		if local.Token, err = keptToken(ctx, dbs.postgres, config.DataDir, "fleet-"+local.Node, actor.GameServer); err != nil {
+		if local.Token, err = keptToken(ctx, dbs.postgres, config.DataDir, "fleet-"+local.Node, actor.GameServer, now()); err != nil {
 			return fmt.Errorf("make the fleet's token: %w", err)
 		}
 		local.ResultsDir, local.ControlPlaneURL, local.TelemetryURL = filepath.Join(config.DataDir, "results"), web.URL(listener), config.CollectorURL
 	}
 	plane, err := newPlane(ctx, planeConfig{
 		databases: dbs, fleet: config.Fleet, trustedProxies: config.TrustedProxies, progress: config.Progress, log: config.Log,
-		console: console.Config{Environment: config.Environment, CollectorURL: config.CollectorURL},
+		console: console.Config{Environment: config.Environment, CollectorURL: config.CollectorURL}, publicURL: cmp.Or(config.PublicURL, web.URL(listener)),
 	})
 	if err != nil {
 		return err

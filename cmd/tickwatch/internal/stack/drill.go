@@ -1,0 +1,137 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tickwatch/tickwatch/console"
+	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/internal/embedded"
+	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/drill"
+	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/collector"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+)
+
+const anyLoopbackPort = "127.0.0.1:0"
+
+// DrillConfig describes one run of a drill.
+type DrillConfig struct {
+	Drill drill.Drill
+	Seed  uint64
+	Speed drill.Speed
+	// Listen is the console's address; any loopback port, if empty.
+	Listen string
+	// Watch, if set, is told how to get in, and keeps the console up until ctx ends.
+	Watch func(env Env, signInURL string)
+	// Tick follows the run, and Scored is called as soon as it is over.
+	Tick     func(drill.Status)
+	Scored   func(drill.Scorecard)
+	Progress io.Writer
+	Log      *slog.Logger
+}
+
+// Drill plays a drill on engines of its own, and deletes their data. It cannot be pointed at any other database.
+func Drill(ctx context.Context, config DrillConfig) (err error) {
+	listener, err := web.Listen(ctx, cmp.Or(config.Listen, anyLoopbackPort))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	dir, err := os.MkdirTemp("", "tickwatch-drill-")
+	if err != nil {
+		return fmt.Errorf("make the drill's scratch directory: %w", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+
+	engines := embedded.Config{Dir: dir, Disposable: true, Progress: config.Progress, Log: config.Log}
+	postgres, err := embedded.StartPostgres(ctx, engines)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, postgres.Stop()) }()
+	clickhouse, err := embedded.StartClickHouse(ctx, engines)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, clickhouse.Stop()) }()
+	if err := errors.Join(database.MigratePostgres(ctx, postgres.URL), database.MigrateClickHouse(ctx, clickhouse.URL)); err != nil {
+		return err
+	}
+	return playDrill(ctx, config, listener, dir, Env{Postgres: postgres.URL, ClickHouse: clickhouse.URL})
+}
+
+// playDrill needs the databases in env to be migrated and empty.
+func playDrill(ctx context.Context, config DrillConfig, listener net.Listener, dir string, env Env) error {
+	run, err := drill.New(config.Drill, config.Seed, config.Speed)
+	if err != nil {
+		return err
+	}
+	dbs, err := openDatabases(ctx, env.Postgres, env.ClickHouse)
+	if err != nil {
+		return err
+	}
+	defer dbs.close()
+	collectorListener, err := web.Listen(ctx, anyLoopbackPort)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = collectorListener.Close() }()
+	env.URL, env.Collector = web.URL(listener), web.URL(collectorListener)
+	var serverToken string
+	if env.Token, serverToken, err = devAccess(ctx, dbs, dir, run.Now()); err != nil {
+		return err
+	}
+	link := &console.SignInLink{User: devUser, Secret: rand.Text()}
+	plane, err := newPlane(ctx, planeConfig{
+		databases: dbs, simulation: &simulation{clock: run.Now, seed: config.Seed, unwatched: config.Watch == nil}, progress: config.Progress, log: config.Log,
+		console: console.Config{Environment: "simulation", CollectorURL: env.Collector, SignInLink: link, Drill: run},
+	})
+	if err != nil {
+		return err
+	}
+	// The collector is never Run: the drill drains it at each tick.
+	ingest, err := collector.New(collector.Config{
+		SpoolDir: filepath.Join(dir, "spool"), ClickHouse: dbs.clickhouse, ControlPlaneURL: env.URL, Token: serverToken, Log: config.Log,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = ingest.Close() }() // Its spool is thrown away.
+	router := web.New(web.Config{Registry: web.NewRegistry("collect"), Ready: ingest.Ready, Log: config.Log})
+	ingest.Routes(router)
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return web.Serve(ctx, listener, plane.router) })
+	group.Go(func() error { return web.Serve(ctx, collectorListener, router) })
+	group.Go(func() error {
+		if config.Watch != nil {
+			config.Watch(env, env.URL+link.Path())
+		}
+		card, err := run.Play(ctx, drill.Stack{
+			DB: dbs.postgres, Metrics: metrics.NewReader(dbs.clickhouse), Allocator: plane.allocator, Controllers: plane.controllers,
+			Collector: telemetry.NewCollectorSink(env.Collector, serverToken), Drain: ingest.Drain,
+		}, config.Tick)
+		if err != nil {
+			return err
+		}
+		if config.Scored(card); config.Watch == nil {
+			stop()
+		}
+		return nil
+	})
+	return group.Wait()
+}
