@@ -1,6 +1,7 @@
 package console
 
 import (
+	"maps"
 	"net/url"
 	"slices"
 
@@ -26,6 +27,8 @@ type plan struct {
 	// command is the same operation on the command line, without the reason.
 	command []string
 	apply   func(audit.Intent) (audit.ID, error)
+	// done, if set, is shown in place of the audit entry.
+	done func() (ui.Page, error)
 }
 
 func actions(withSandbox bool) map[string]action {
@@ -34,6 +37,7 @@ func actions(withSandbox bool) map[string]action {
 		"void": planVoid, "restore": planRestore,
 		"schedule": planSchedule, "revert": planRevert, "switch-off": planSwitchOff, "switch-on": planSwitchOn,
 	}
+	maps.Copy(all, webhookActions())
 	if withSandbox {
 		all["ship"], all["degrade"] = planShip, planDegrade
 	}
@@ -96,6 +100,9 @@ func applyAction(v *visit) (ui.Page, error) {
 			p.form.Error, p.form.Fields[i].Error, p.form.Fields[i].Focus = "", sentence(refused.Message), true
 		}
 		return p.page(), nil
+	}
+	if p.done != nil {
+		return p.done()
 	}
 	if entry != 0 {
 		return ui.Page{}, redirect(entryPath(entry) + "?done=now")

@@ -57,7 +57,7 @@ func (v *visit) targetCell(target string) ui.Cell {
 	noun, id, _ := strings.Cut(target, ":")
 	return ui.Text(target).To(map[string]string{
 		"build": buildPath(id), "match": matchPath(id), "schedule": schedulePath(id), "asn": "/network/" + id,
-		"map": "/rotation", "mode": "/rotation", "region": "/rotation",
+		"map": "/rotation", "mode": "/rotation", "region": "/rotation", "webhook": webhookPath(id),
 	}[noun])
 }
 
@@ -117,6 +117,8 @@ func (v *visit) undoOffer(e audit.Entry) []ui.Link {
 		return undo("restore", "match", id)
 	case e.Action == "match.restore":
 		return undo("void", "match", id)
+	case noun == "webhook":
+		return v.webhookUndo(e, id)
 	case noun == "schedule":
 		return undo("revert", "mode", id, "to_version", e.Detail["from_version"])
 	case verb == "switch_off":

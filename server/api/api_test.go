@@ -93,7 +93,7 @@ func TestEachScopeReachesOnlyItsOwnRoutes(t *testing.T) {
 			line := method + " " + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "x")
 			Equal(t, d.send("", line, "{}").Code, http.StatusUnauthorized)
 			for _, role := range []actor.Role{actor.Viewer, actor.Safety, actor.GameServer, actor.Node, actor.Backend} {
-				reads := method == http.MethodGet && Who(role).Can(actor.Read) && path != "/v1/users" && path != "/v1/tokens"
+				reads := method == http.MethodGet && Who(role).Can(actor.Read) && path != "/v1/users" && path != "/v1/tokens" && !strings.HasPrefix(path, "/v1/webhooks")
 				if d.send(role, line, "{}").Code != http.StatusForbidden && !reads {
 					reached[role] = append(reached[role], line)
 				}

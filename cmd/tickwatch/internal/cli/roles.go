@@ -64,6 +64,7 @@ type serveCommand struct {
 	ClickHouse   string         `name:"clickhouse" required:"" placeholder:"URL" help:"ClickHouse, which holds measurements."`
 	Environment  string         `default:"production" help:"Named on every page."`
 	Collector    string         `placeholder:"URL" help:"The collector that local game servers send to, and that empty pages name."`
+	PublicURL    string         `placeholder:"URL" help:"Where people reach the console, for the links in webhooks (the --listen address)."`
 	TrustedProxy []netip.Prefix `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
 
 	BuildsDir   string     `group:"Local fleet" type:"existingdir" placeholder:"DIR" help:"Run game servers on this machine, from the binaries in this directory."`
@@ -76,9 +77,12 @@ type serveCommand struct {
 }
 
 func (c serveCommand) Run(r run) (err error) {
+	if err := checkPublicURL(c.PublicURL); err != nil {
+		return err
+	}
 	config := stack.ServeConfig{
 		Listen: c.Listen, PostgresURL: c.Postgres, ClickHouseURL: c.ClickHouse, Environment: c.Environment,
-		CollectorURL: c.Collector, TrustedProxies: c.TrustedProxy, Progress: r.Stderr, Log: r.log,
+		CollectorURL: c.Collector, PublicURL: c.PublicURL, TrustedProxies: c.TrustedProxy, Progress: r.Stderr, Log: r.log,
 	}
 	if c.BuildsDir == "" {
 		return stack.Serve(r, config)
