@@ -5,12 +5,8 @@ import (
 	"strings"
 )
 
-const (
-	// Under clearRest, the other maps are no part of what the pool found.
-	clearRest = 3
-	// mapsThatHaltBuild is how many maps the rule halts before it gives up the build.
-	mapsThatHaltBuild = 2
-)
+// mapsThatHaltBuild is how many maps the rule halts before it gives up the build.
+const mapsThatHaltBuild = 2
 
 // finding is a trial past its line: on the map with that index, or on the build if negative.
 type finding struct {
@@ -79,7 +75,7 @@ func (j *judgement) find(t *trial) (finding, bool) {
 		return finding{}, false
 	case t.pool.value < t.line:
 		return finding{trial: t, index: worst}, t.maps[worst].value >= t.mapLine()
-	case t.without(worst) < clearRest:
+	case t.without(worst) < doubtLine:
 		return finding{trial: t, index: worst, pooled: t.maps[worst].value < t.mapLine()}, true
 	}
 	return finding{trial: t, index: -1, pooled: true}, true
@@ -103,7 +99,7 @@ func (j *judgement) describe(found finding) string {
 	if found.pooled {
 		value, line = t.pool.value, t.line
 		if found.index >= 0 {
-			evidence = "the evidence over all maps"
+			evidence, s = "the evidence over all maps", &t.parts[found.index]
 		}
 	}
 	return fmt.Sprintf("%s: %s; %s is %s and the halt line %s.", place(name), t.facts(s), evidence, figure(value), decimal(line))

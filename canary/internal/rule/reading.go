@@ -7,6 +7,9 @@ const (
 	pooledLine = 200
 	// furtherFactor raises the lines of all but the comparison of crashes.
 	furtherFactor = 5
+	// doubtLine is where evidence starts to count: it holds a stage, and spreads a map's halt
+	// to the build. One stray canary crash at 5% reads 8.3.
+	doubtLine = 10
 	// gateFloor is the share of matches that may always be past a gate's limit where there is no baseline.
 	gateFloor = 0.1
 )
@@ -14,8 +17,6 @@ const (
 // score is the evidence against the canary from one gate, on one map or on several.
 type score struct {
 	wager wager
-	// pooled is what a map put into the pool, whose absolute limit is not the map's.
-	pooled wager
 	// canary events out of all events, or out of all matches if absolute; chance explains expected of them.
 	canary, of int
 	expected   float64
@@ -35,7 +36,9 @@ type trial struct {
 	absolute bool
 	// maps has the order of the evidence. The pool leaves out halted maps.
 	maps []score
-	pool score
+	// parts is what each map puts into the pool. It differs from maps only where their limits do.
+	parts []score
+	pool  score
 	// line is the pool's; a map's is that times the number of maps.
 	line float64
 }
@@ -97,9 +100,9 @@ func (j *judgement) compare(gate Gate, o *odds) trial {
 		s.wager.add(o.win, float64(s.canary))
 		if !on.Halted {
 			t.pool.add(s)
-			s.pooled = s.wager
 		}
 	}
+	t.parts = t.maps
 	return t
 }
 
@@ -107,6 +110,7 @@ func (j *judgement) compare(gate Gate, o *odds) trial {
 // event and the limit for the share. A running match counts as sound, which can only delay a halt.
 func (j *judgement) againstLimits(gate Gate, o *odds) trial {
 	t := trial{gate: gate, absolute: true, maps: make([]score, len(j.evidence.Maps)), line: pooledLine * furtherFactor}
+	t.parts = make([]score, len(t.maps))
 	last := j.plan.last()
 	for m := range t.maps {
 		on := &j.evidence.Maps[m]
@@ -120,11 +124,9 @@ func (j *judgement) againstLimits(gate Gate, o *odds) trial {
 			matches, mapLimit = on.Canary.Measured[gate.Metric].Alone, gateLimit(on.Baseline.Measured[gate.Metric])
 			allLimit = mapLimit
 		}
-		t.maps[m] = o.against(mapLimit, events, matches)
+		t.maps[m], t.parts[m] = o.against(mapLimit, events, matches), o.against(allLimit, events, matches)
 		if !on.Halted {
-			part := o.against(allLimit, events, matches)
-			t.pool.add(&part)
-			t.maps[m].pooled = part.wager
+			t.pool.add(&t.parts[m])
 		}
 	}
 	return t
@@ -150,7 +152,7 @@ func gateLimit(baseline Measured) float64 {
 // without is the pool's value, had map m not been in it.
 func (t *trial) without(m int) float64 {
 	rest := t.pool.wager
-	rest.add(t.maps[m].pooled, -1)
+	rest.add(t.parts[m].wager, -1)
 	return rest.value()
 }
 

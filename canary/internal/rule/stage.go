@@ -6,12 +6,8 @@ import (
 	"time"
 )
 
-const (
-	// doubtLine is the reading that holds a stage. One canary crash at 5% reads 8.3.
-	doubtLine = 10
-	// rareEvents is a share of matches past a gate's limit that is too small to hold a stage over.
-	rareEvents = 0.01
-)
+// rareEvents is a share of matches past a gate's limit that is too small to hold a stage over.
+const rareEvents = 0.01
 
 func (p Plan) last() Stage { return p.Stages[len(p.Stages)-1] }
 

@@ -35,7 +35,7 @@ type odds struct {
 }
 
 func oddsFor(gate string) odds {
-	o := odds{guesses: [4]float64{1.25, 1.5, 2, 4}}
+	o := odds{guesses: [4]float64{1.25, 1.75, 4, 16}}
 	if gate == Crashes {
 		o.guesses = [4]float64{2, 4, 16, 256}
 	}
