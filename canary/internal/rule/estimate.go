@@ -50,6 +50,9 @@ func (j *judgement) describeProof(name string, canary *Tally, limit, more float6
 	if unexplained := j.unexplained(canary); unexplained >= 0.5 {
 		seen += fmt.Sprintf(", and %s with no known end count as crashed", whole(int(math.Round(unexplained))))
 	}
+	if more <= 1 {
+		return fmt.Sprintf("%s; showing a ratio under %s needs one more finished match.", seen, ratio(limit))
+	}
 	if !math.IsInf(more, 1) {
 		return fmt.Sprintf("%s; showing a ratio under %s needs about %s more finished matches.", seen, ratio(limit), about(more))
 	}

@@ -5,7 +5,7 @@ type Evidence struct {
 	Maps []MapEvidence `json:"maps"`
 	// Stale says why the gates' measurements cannot be trusted now, if they cannot.
 	Stale string `json:"stale,omitempty"`
-	// MatchesPerS is the recent rate of starts on both builds, for estimates.
+	// MatchesPerS is the recent rate of starts on both builds, for estimates. Nothing advances while it is 0.
 	MatchesPerS float64 `json:"matches_per_s"`
 }
 

@@ -66,6 +66,7 @@ func (j *judgement) sum() {
 
 func (t *Tally) add(other *Tally) {
 	t.Started += other.Started
+	t.Alone += other.Alone
 	t.Finished += other.Finished
 	t.FinishedCrashed += other.FinishedCrashed
 	t.Unknown += other.Unknown
@@ -102,8 +103,14 @@ func (j *judgement) holdReason() string {
 			chief = wait
 		}
 	}
-	if len(waits) == 1 && chief.Kind == WaitMap && j.running > 1 {
+	switch {
+	case len(waits) == 1 && chief.Kind == WaitMap && j.running > 1:
 		return fmt.Sprintf("%s Only %s holds this stage; it can be waived.", chief.Text, chief.Map)
+	case chief.Kind == WaitMapHalts || chief.Kind == WaitDoubt:
+	case j.lastStage():
+		return chief.Text + " At 100% there is no baseline, so the limits are absolute."
+	case j.canary.Alone > 0:
+		return fmt.Sprintf("%s There is no baseline for %s of the canary's matches, which are judged against absolute limits.", chief.Text, whole(j.canary.Alone))
 	}
 	return chief.Text
 }

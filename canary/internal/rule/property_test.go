@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -104,7 +105,7 @@ func TestEvidenceIsAFairGame(t *testing.T) {
 		s.events("mesa", name, random.IntN(6), random.IntN(12))
 		history := s.on("mesa").Events
 		after := func(canary bool, count int) float64 {
-			s.on("mesa").Events = append(history[:len(history):len(history)], Event{Gate: name, Canary: canary, Share: share, Count: count})
+			s.on("mesa").Events = slices.Concat(history, []Event{{Gate: name, Canary: canary, Share: share, Count: count}})
 			return s.judge().Readings[4*gate].Value
 		}
 		if change := (share*after(true, 1) + (1-share)*after(false, 1)) / after(true, 0); change < 1-1e-9 || change > 1+1e-9 {

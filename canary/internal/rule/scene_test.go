@@ -82,13 +82,12 @@ func (s *scene) wantAdvance(t *testing.T) Verdict {
 	return got
 }
 
-func (s *scene) wantHold(t *testing.T, waits ...Wait) Verdict {
+func (s *scene) wantHold(t *testing.T, waits ...Wait) {
 	t.Helper()
 	got := s.judge()
 	if diff := cmp.Diff(waits, got.Waiting); diff != "" || got.Decision != Hold {
 		t.Errorf("got %s: %s\n%s", got.Decision, got.Reason, diff)
 	}
-	return got
 }
 
 func (s *scene) wantKinds(t *testing.T, want ...WaitKind) {

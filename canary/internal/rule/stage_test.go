@@ -122,6 +122,18 @@ func TestAHaltedMapHoldsOnlyTheLastStage(t *testing.T) {
 	s.wantAdvance(t)
 }
 
+func TestAHoldSaysWhenThereIsNoBaseline(t *testing.T) {
+	s := ready()
+	s.now, s.on("mesa").Canary.Alone = began, 7
+	if got := s.judge().Reason; !strings.Contains(got, "no baseline for 7 of the canary's matches") {
+		t.Error(got)
+	}
+	s.at.Stage = 3
+	if got := s.judge().Reason; !strings.Contains(got, "At 100% there is no baseline") {
+		t.Error(got)
+	}
+}
+
 func TestThePilotRestsEachMapAndEndsAfterTheLast(t *testing.T) {
 	s := ready()
 	s.at, s.now = s.plan.Start(began), began.Add(time.Minute)
