@@ -45,14 +45,18 @@ func open(t *testing.T) door {
 
 func openWith(t *testing.T, reader *metrics.Reader) door {
 	d := door{T: t, db: dbtest.Postgres(t), tokens: map[actor.Role]string{}}
-	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	router := web.New(web.Config{Registry: web.NewRegistry("test"), Ready: d.db.Ping, Log: log})
-	Routes(router, Config{DB: d.db, Metrics: reader, Clock: func() time.Time { return At(0) }, Log: log})
-	d.handler = router
+	d.serve(d.db, reader)
 	for _, scope := range actor.TokenScopes() {
 		d.tokens[scope] = Must(auth.CreateToken(t.Context(), d.db, As(actor.Admin), string(scope), scope))(t).Secret
 	}
 	return d
+}
+
+func (d *door) serve(db *pgxpool.Pool, reader *metrics.Reader) {
+	log := slog.New(slog.NewTextHandler(d.Output(), nil))
+	router := web.New(web.Config{Registry: web.NewRegistry("test"), Ready: db.Ping, Log: log})
+	Routes(router, Config{DB: db, Metrics: reader, Clock: func() time.Time { return At(0) }, Log: log})
+	d.handler = router
 }
 
 func (d door) send(role actor.Role, line, body string, headers ...string) *httptest.ResponseRecorder {
@@ -107,7 +111,7 @@ func TestEachScopeReachesOnlyItsOwnRoutes(t *testing.T) {
 		actor.GameServer: {"GET /v1/whoami", "POST /v1/matches/x/result"},
 		actor.Node:       {"GET /v1/whoami", "POST /v1/matches/x/result", "PUT /v1/nodes/x/heartbeat"},
 		actor.Backend: {
-			"DELETE /v1/tickets/x", "POST /v1/matches/x/acknowledge", "POST /v1/matches/x/result", "POST /v1/parties/x/queue",
+			"DELETE /v1/tickets/x", "POST /v1/allocations", "POST /v1/matches/x/acknowledge", "POST /v1/matches/x/result", "POST /v1/parties/x/queue",
 			"PUT /v1/matches/x", "PUT /v1/nodes/x/heartbeat", "PUT /v1/players/x",
 		},
 	})

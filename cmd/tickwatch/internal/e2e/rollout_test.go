@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tickwatch/tickwatch/canary/rollout"
+	. "github.com/tickwatch/tickwatch/internal/scenario"
+)
+
+func TestAPipelineWaitsForARolloutOfAnOutsideGameAndLearnsOfItsHalt(t *testing.T) {
+	t.Parallel()
+	d := startDev(t, t.TempDir(), nil, "--empty")
+	env := append(d.vars, "TICKWATCH_REASON=release")
+	do := func(code int, line string, words ...string) {
+		t.Helper()
+		Contains(t, run(t, env, code, strings.Fields(line)...), words...)
+	}
+	do(1, "rollout start 2.0", "name the one to compare with")
+	do(2, "rollout start 2.0 --baseline 1.0 --gates frames", "must look like")
+	do(0, "rollout start 2.0 --baseline 1.0 --dry-run", "medium (chosen): a healthy build needs about", "small: ")
+
+	pipeline := start(t, env, strings.Fields("rollout start 2.0 --baseline 1.0 --id r1 --gates none --wait --json")...)
+	pipeline.await(`\[5%\] `)
+	do(0, "build list", "5% (rollout r1)", "95% (baseline)")
+	do(1, "rollout wait r1 --timeout 1ms", "has not ended within")
+	for i := range 120 {
+		build, match := "1.0", fmt.Sprint(d.URL, "/v1/matches/m", i)
+		if i >= 110 {
+			build = "2.0"
+		}
+		request(t, d.Token, http.MethodPut, match, fmt.Sprintf(`{"build":%q,"map":%q,"mode":"ranked","region":"eu","teams":[["a"],["b"]]}`, build, []string{"dust", "mill"}[i%2]))
+		if build == "2.0" && i%2 == 0 {
+			request(t, d.Token, http.MethodPost, match+"/result", `{"outcome":"crashed"}`)
+		}
+	}
+	Equal(t, pipeline.wait(), 3)
+	var answer rollout.Answer
+	Do(t, json.Unmarshal([]byte(pipeline.out.String()), &answer))
+	Equal(t, []any{answer.Verdict, answer.HaltedMaps}, []any{rollout.Halt, []string{"dust"}})
+	Contains(t, string(get[json.RawMessage](d, "/v1/routing")), `"halts":[{"map":"dust","actor":"canary"`, `"rollouts":[{"id":"r1","baseline":"1.0","share":0.05}]`)
+	Equal(t, list[rollout.Record](d, "/v1/rollouts/r1/verdicts?order=oldest")[0].Position.Stage, 0)
+
+	do(0, "rollout pause r1")
+	do(0, "rollout resume r1")
+	do(1, "rollout approve r1", "not waiting for approval")
+	do(0, "rollout waive r1 mill")
+	do(3, "rollout status r1", "halt: dust: ", "Stage 5%, running")
+	do(0, "rollout start 2.1 --id r2", "Warning: It aborts rollout r1")
+	do(0, "rollout abort r2")
+	do(0, "rollout rollback r2", "Nothing to change")
+	do(0, "rollout list", "aborted  5%     dust")
+	do(1, "rollout wait r3", `no rollout "r3"`)
+	do(0, "build pin 1.0 ranked")
+	do(0, "build list", "pinned for ranked")
+	do(0, "build unpin ranked")
+}
