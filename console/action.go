@@ -27,6 +27,8 @@ type plan struct {
 	// command is the same operation on the command line, without the reason.
 	command []string
 	apply   func(audit.Intent) (audit.ID, error)
+	// panels follow the form.
+	panels []ui.Panel
 	// done, if set, is shown in place of the audit entry.
 	done func() (ui.Page, error)
 }
@@ -38,6 +40,7 @@ func actions(withSandbox bool) map[string]action {
 		"schedule": planSchedule, "revert": planRevert, "switch-off": planSwitchOff, "switch-on": planSwitchOn,
 	}
 	maps.Copy(all, webhookActions())
+	maps.Copy(all, rolloutActions())
 	if withSandbox {
 		all["ship"], all["degrade"] = planShip, planDegrade
 	}
@@ -73,7 +76,7 @@ func (p plan) page() ui.Page {
 	if !slices.ContainsFunc(p.form.Fields, func(f ui.Field) bool { return f.Focus }) {
 		p.form.Fields[0].Focus = true
 	}
-	return ui.Page{Title: p.title, Panels: []ui.Panel{{ID: "confirm", Title: "What will happen", Columns: 4, Form: ui.FormBody(p.form)}}}
+	return ui.Page{Title: p.title, Panels: append([]ui.Panel{{ID: "confirm", Title: "What will happen", Columns: 4, Form: ui.FormBody(p.form)}}, p.panels...)}
 }
 
 // confirmPage shows an action's effect, and asks for a reason.
@@ -94,11 +97,7 @@ func applyAction(v *visit) (ui.Page, error) {
 	}
 	entry, err := p.apply(v.intent(in.Get("reason")))
 	if err != nil {
-		refused := web.Explain(v.ctx, v.Log, err)
-		v.status, p.form.Error = int(refused.Kind), sentence(refused.Public())
-		if i := slices.IndexFunc(p.form.Fields, func(f ui.Field) bool { return f.Name == refused.Field }); i >= 0 {
-			p.form.Error, p.form.Fields[i].Error, p.form.Fields[i].Focus = "", sentence(refused.Message), true
-		}
+		v.refuse(&p.form, web.Explain(v.ctx, v.Log, err))
 		return p.page(), nil
 	}
 	if p.done != nil {
@@ -114,6 +113,14 @@ func applyAction(v *visit) (ui.Page, error) {
 	return ui.Page{Title: p.title, Answer: []ui.Notice{{
 		Tone: ui.Info, Text: "There was nothing to change: it was already so.", Actions: []ui.Link{{Text: "Back", Href: p.form.Cancel}},
 	}}}, err
+}
+
+// refuse puts an error beside the field that it names, or else above the form.
+func (v *visit) refuse(form *ui.Form, refused *fault.Error) {
+	v.status, form.Error = int(refused.Kind), sentence(refused.Public())
+	if i := slices.IndexFunc(form.Fields, func(f ui.Field) bool { return f.Name == refused.Field }); i >= 0 {
+		form.Error, form.Fields[i].Error, form.Fields[i].Focus = "", sentence(refused.Message), true
+	}
 }
 
 // carry keeps some inputs as the form's hidden fields.

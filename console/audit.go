@@ -27,6 +27,8 @@ func auditPage(v *visit) (ui.Page, error) {
 	table.Cursor = cursor
 	kinds := []string{
 		"build.halt", "build.resume", "build.share", "build.baseline", "build.register", "match.void", "match.restore", "schedule.update", "schedule.revert",
+		"rollout.start", "rollout.advance", "rollout.approve", "rollout.pause", "rollout.resume", "rollout.halt", "rollout.fail", "rollout.complete", "rollout.abort",
+		"rollout.rollback", "rollout.waive", "rollout.unwaive", "rollout.exclude", "rollout.include", "mode.pin", "mode.unpin",
 		"map.switch_off", "mode.switch_off", "region.switch_off", "user.add", "user.change", "token.create", "token.revoke",
 	}
 	return ui.Page{
@@ -56,7 +58,7 @@ func (v *visit) historyPanel(target string) ui.Panel {
 func (v *visit) targetCell(target string) ui.Cell {
 	noun, id, _ := strings.Cut(target, ":")
 	return ui.Text(target).To(map[string]string{
-		"build": buildPath(id), "match": matchPath(id), "schedule": schedulePath(id), "asn": "/network/" + id,
+		"build": buildPath(id), "rollout": rolloutPath(id), "match": matchPath(id), "schedule": schedulePath(id), "asn": "/network/" + id,
 		"map": "/rotation", "mode": "/rotation", "region": "/rotation", "webhook": webhookPath(id),
 	}[noun])
 }
@@ -89,7 +91,7 @@ func auditEntryPage(v *visit) (ui.Page, error) {
 		{Label: "Action", Value: ui.Cell{Text: e.Action, Mono: true}}, {Label: "Target", Value: target}, {Label: "Why", Value: ui.Prose(e.Reason)},
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Detail)) {
-		facts = append(facts, ui.Fact{Label: strings.TrimSuffix(sentence(strings.ReplaceAll(name, "_", " ")), "."), Value: ui.Prose(e.Detail[name])})
+		facts = append(facts, ui.Fact{Label: label(name), Value: ui.Prose(e.Detail[name])})
 	}
 	return ui.Page{
 		Title: "Entry " + ui.Count(id), Parent: ui.Link{Text: "Audit", Href: "/audit"}, Answer: []ui.Notice{notice},
@@ -119,6 +121,12 @@ func (v *visit) undoOffer(e audit.Entry) []ui.Link {
 		return undo("void", "match", id)
 	case noun == "webhook":
 		return v.webhookUndo(e, id)
+	case noun == "rollout":
+		return v.rolloutUndo(e, id)
+	case verb == "pin" && e.Detail["former"] == "":
+		return undo("unpin", "mode", id)
+	case verb == "pin", verb == "unpin":
+		return undo("pin", "mode", id, "build", e.Detail["former"])
 	case noun == "schedule":
 		return undo("revert", "mode", id, "to_version", e.Detail["from_version"])
 	case verb == "switch_off":

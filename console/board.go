@@ -19,6 +19,7 @@ type board struct {
 	// builds are those that serve or were seen; one that only telemetry names has just its id.
 	builds  canary.Builds
 	idle    canary.Builds
+	all     canary.Builds
 	maps    []string
 	known   []string
 	tallies map[group]matches.Tally
@@ -52,6 +53,7 @@ func (v *visit) loadBoard(where filter) func() (board, error) {
 
 // arrange chooses the rows and columns; with only set, there is just that build.
 func (b *board) arrange(all canary.Builds, only string) {
+	b.all = all
 	seen := map[string]bool{}
 	for _, g := range slices.Concat(slices.Collect(maps.Keys(b.tallies)), b.frames.groups()) {
 		if only == "" || g[0] == only {
@@ -61,7 +63,7 @@ func (b *board) arrange(all canary.Builds, only string) {
 	for _, build := range all {
 		switch {
 		case only != "" && build.ID != only:
-		case only != "" || seen[build.ID] || build.Baseline || build.Share > 0:
+		case only != "" || seen[build.ID] || build.Baseline || build.Share > 0 || build.Serving():
 			b.builds = append(b.builds, build)
 			for _, halt := range build.Halts {
 				if halt.Map != "" {

@@ -1,14 +1,15 @@
 package console
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/fault"
-	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/objective"
 	"github.com/tickwatch/tickwatch/telemetry"
 )
@@ -54,12 +55,33 @@ func buildState(build canary.Build) ui.Cell {
 		return ui.Badge(ui.Warn, "Halted")
 	case build.Baseline:
 		return ui.Badge(ui.Info, "Baseline, "+share)
+	case len(build.Rollouts) > 0:
+		return ui.Badge(ui.Info, "Rolling out")
 	case build.Share > 0:
 		return ui.Badge(ui.Info, "Share "+share)
+	case len(build.BaselineRegions) > 0:
+		return ui.Badge(ui.Info, "Regional baseline")
+	case len(build.PinnedModes) > 0:
+		return ui.Badge(ui.Info, "Pinned")
 	case !build.Registered:
 		return ui.Badge(ui.Thin, "Reported by the game")
 	}
 	return ui.Badge(ui.Thin, "No share")
+}
+
+// buildRoles says where a build gets matches, beside any share that was set by hand.
+func buildRoles(build canary.Build) (roles []ui.Cell) {
+	for _, trial := range build.Rollouts {
+		where := cmp.Or(strings.Join(trial.Regions, ", "), "every region")
+		roles = append(roles, ui.Text("Rollout at "+ui.Quantity(trial.Share, "ratio")+" in "+where).To(rolloutPath(trial.ID)))
+	}
+	if len(build.BaselineRegions) > 0 {
+		roles = append(roles, ui.Text("Baseline in "+strings.Join(build.BaselineRegions, ", ")))
+	}
+	if len(build.PinnedModes) > 0 {
+		roles = append(roles, ui.Text("Pinned for "+strings.Join(build.PinnedModes, ", ")).To("/rotation#modes"))
+	}
+	return roles
 }
 
 func (v *visit) buildOffers(b board, build canary.Build) []ui.Link {
@@ -68,7 +90,10 @@ func (v *visit) buildOffers(b board, build canary.Build) []ui.Link {
 		offers[0].Text = "Halt everywhere"
 		offers[0].Label = "Halt everywhere: " + build.ID
 	}
-	if recorded(build) && !build.Baseline {
+	if recorded(build) && rollout.Candidate(b.all, build) {
+		offers = append(offers, v.rollOutOffer(ui.Link{Text: "Roll out", Label: "Roll out " + build.ID}, build.ID)...)
+	}
+	if _, hasBaseline := b.all.Baseline(); hasBaseline && recorded(build) && !build.Baseline && len(build.Rollouts) == 0 {
 		offers = append(offers, v.offer(ui.Link{Text: "Set share", Label: "Set share of " + build.ID}, "share", "build", build.ID)...)
 	}
 	return offers
@@ -84,7 +109,7 @@ func (v *visit) gridPanel(b board) ui.Panel {
 	}
 	for _, build := range b.builds {
 		head := v.buildCell(build.ID)
-		head.More, head.Actions = []ui.Cell{buildState(build)}, v.buildOffers(b, build)
+		head.More, head.Actions = append([]ui.Cell{buildState(build)}, buildRoles(build)...), v.buildOffers(b, build)
 		if b.ofBuild(build.ID).Reported > 0 {
 			head.More[0].Note = "Allocated elsewhere: a halt is advice"
 		}
@@ -146,22 +171,17 @@ func buildPage(v *visit) (ui.Page, error) {
 		Title: id, Parent: ui.Link{Text: "Builds", Href: v.link("/builds")}, Badges: []ui.Cell{buildState(build)}, Ranges: v.ranges(), Live: true,
 		Answer:  answer(v.buildNotices(b), v.buildsCalm(b)),
 		Actions: []ui.Link{{Text: "Its matches", Href: v.link("/matches", "build", id)}},
-		Panels:  []ui.Panel{v.gridPanel(b), v.crashesPanel(id), frames(), overruns(), v.definitionPanel(build), v.historyPanel("build:" + id)},
+		Panels:  []ui.Panel{v.gridPanel(b), v.crashesPanel(id, ""), frames(), overruns(), v.pastRolloutsPanel(id), v.definitionPanel(build), v.historyPanel("build:" + id)},
 	}
-	if recorded(build) && !build.Baseline {
+	if recorded(build) && rollout.Candidate(b.all, build) {
+		p.Actions = append(p.Actions, v.rollOutOffer(ui.Link{Text: "Roll out"}, id)...)
+	}
+	rollingOut := slices.ContainsFunc(b.all, func(other canary.Build) bool { return len(other.Rollouts) > 0 })
+	if recorded(build) && !build.Baseline && !rollingOut {
 		p.Actions = append(p.Actions, v.offer(ui.Link{Text: "Make it the baseline"}, "baseline", "build", id)...)
 	}
 	fresh(&p)
 	return p, nil
-}
-
-func (v *visit) crashesPanel(build string) ui.Panel {
-	groups, err := matches.CrashGroups(v.ctx, v.DB, build, v.window.from, v.window.to)
-	table := &ui.Table{Columns: []ui.Column{{Title: "Signature"}, {Title: "Map"}, {Title: "Crashes", Unit: "count"}, {Title: "Last"}, {Title: "Last match"}}}
-	for _, g := range groups {
-		table.Add(ui.Cell{Text: orUnknown(g.Signature), Prose: true, Mono: true}, ui.Text(g.Map), ui.Whole(g.Count), ui.When(g.Last, v.now), matchCell(g.LastMatch))
-	}
-	return ui.Panel{ID: "crashes", Title: "Crashes by signature", Table: table, Error: v.explain(err), Hidden: err == nil && len(groups) == 0}
 }
 
 func (v *visit) definitionPanel(build canary.Build) ui.Panel {

@@ -33,13 +33,8 @@ func (v *visit) chart(name, by string, where filter, columns int) func() ui.Pane
 		metric, _ := metrics.Lookup(name)
 		result, err := current()
 		before, previousErr := previous()
-		chart := &ui.Chart{Unit: metric.Unit, Limit: limit(), Marks: v.chartMarks(), Zooms: true}
-		for t := v.window.from; t.Before(v.window.to); t = t.Add(v.window.step) {
-			chart.Times = append(chart.Times, t.Unix())
-		}
-		if v.window.to.After(v.now) {
-			chart.Unfinished = v.now.Truncate(v.window.step).Unix()
-		}
+		chart := v.timeChart(metric.Unit)
+		chart.Limit = limit()
 		panel := ui.Panel{
 			ID: "chart-" + name, Title: metric.Title + " by " + strings.ReplaceAll(by, "asn", "ASN"), Columns: columns, Chart: chart,
 			Error: v.explain(cmp.Or(err, previousErr)), Empty: "No data " + v.window.words + ".",
@@ -48,7 +43,7 @@ func (v *visit) chart(name, by string, where filter, columns int) func() ui.Pane
 		if len(lines) > maxLines || result.Truncated {
 			panel.Note = fmt.Sprintf("The highest %d; filter to see others", min(maxLines, len(lines)))
 		}
-		for _, key := range highest(lines) {
+		for _, key := range highest(lines, maxLines) {
 			label := orUnknown(key)
 			if by == "asn" {
 				label = v.asnLabel(key)
@@ -57,6 +52,18 @@ func (v *visit) chart(name, by string, where filter, columns int) func() ui.Pane
 		}
 		return panel
 	}
+}
+
+// timeChart has a point for every step of the page's period, and no lines yet.
+func (v *visit) timeChart(unit string) *ui.Chart {
+	chart := &ui.Chart{Unit: unit, Marks: v.chartMarks(), Zooms: true}
+	for t := v.window.from; t.Before(v.window.to); t = t.Add(v.window.step) {
+		chart.Times = append(chart.Times, t.Unix())
+	}
+	if v.window.to.After(v.now) {
+		chart.Unfinished = v.now.Truncate(v.window.step).Unix()
+	}
+	return chart
 }
 
 // toLines gives each value of the dimension a point for every step; nil is a gap.
@@ -75,7 +82,7 @@ func toLines(items []metrics.Item, by string, w window) map[string][]*float64 {
 }
 
 // highest picks the lines with the highest peaks, in order of name so that colours stay put.
-func highest(lines map[string][]*float64) []string {
+func highest(lines map[string][]*float64, most int) []string {
 	peak := map[string]float64{}
 	for key, values := range lines {
 		for _, value := range values {
@@ -85,7 +92,7 @@ func highest(lines map[string][]*float64) []string {
 		}
 	}
 	keys := slices.SortedFunc(maps.Keys(lines), func(a, b string) int { return cmp.Or(cmp.Compare(peak[b], peak[a]), cmp.Compare(a, b)) })
-	return slices.Sorted(slices.Values(keys[:min(len(keys), maxLines)]))
+	return slices.Sorted(slices.Values(keys[:min(len(keys), most)]))
 }
 
 // limit finds the line to draw: the rows' own budget for frame times, or else the objective.

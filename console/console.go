@@ -39,6 +39,8 @@ type Config struct {
 	Environment string
 	// CollectorURL is where empty pages say to send telemetry.
 	CollectorURL string
+	// Prices turn cores and traffic into a cost; nil is the defaults.
+	Prices *metrics.Prices
 	// Sandbox and SignInLink are set only under "tickwatch dev".
 	Sandbox    *sandbox.Sandbox
 	SignInLink *SignInLink
@@ -75,6 +77,7 @@ func Routes(ctx context.Context, e *echo.Echo, config Config) (err error) {
 	pages := map[string]func(*visit) (ui.Page, error){
 		"/": overviewPage, "/search": searchPage,
 		"/builds": buildsPage, "/builds/:id": buildPage,
+		"/rollouts": rolloutsPage, "/rollouts/:id": rolloutPage, "/rollouts/:id/verdicts/:verdict": verdictPage, "/roll-out": rollOutPage,
 		"/matches": matchesPage, "/matches/:id": matchPage, "/players/:id": playerPage,
 		"/network": networkPage, "/network/:asn": networkPage,
 		"/matchmaking": matchmakingPage, "/schedules/:mode": schedulePage, "/rotation": rotationPage,

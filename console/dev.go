@@ -47,7 +47,7 @@ func rehearsalReason() ui.Field {
 func planShip(v *visit, in url.Values) (plan, error) {
 	builds, err := canary.Load(v.ctx, v.DB)
 	maps := v.Sandbox.Maps()
-	shipment := sandbox.Shipment{ID: strings.TrimSpace(in.Get("id")), Flaw: sandbox.Flaw(in.Get("flaw")), Map: in.Get("map")}
+	shipment := sandbox.Shipment{ID: strings.TrimSpace(in.Get("id")), Flaw: sandbox.Flaw(in.Get("flaw")), Map: in.Get("map"), RollOut: in.Get("how") != "share"}
 	free := 0.5
 	if baseline, ok := builds.Baseline(); ok {
 		free = baseline.Share / 2
@@ -55,23 +55,28 @@ func planShip(v *visit, in url.Values) (plan, error) {
 	return plan{
 		title: "Ship a build", target: "build:" + shipment.ID,
 		form: ui.Form{
-			Effects: []string{"Registers the bundled server with a flaw in its settings, and gives it a share. A crash is a real panic, and slowness is real work."},
+			Effects: []string{
+				"Registers the bundled server with a flaw in its settings, and gives it matches. A crash is a real panic, and slowness is real work.",
+				"A rollout takes the place of any that is under way.",
+			},
 			Fields: []ui.Field{
 				{Name: "id", Label: "Build id", Value: fmt.Sprintf("next-%d", len(builds)), Required: true},
 				{Name: "flaw", Label: "Flaw", Options: []ui.Option{
-					{Value: string(sandbox.Crashes), Text: "Crashes a few seconds in"}, {Value: string(sandbox.Slow), Text: "Frames over budget"}, {Value: string(sandbox.Healthy), Text: "None"},
+					{Value: string(sandbox.Crashes), Text: "Crashes a few seconds in"}, {Value: string(sandbox.Slow), Text: "Frames over budget"},
+					{Value: string(sandbox.ShortRewind), Text: "Rewind cap 120 ms, on every map"}, {Value: string(sandbox.Healthy), Text: "None"},
 				}},
 				{Name: "map", Label: "On", Value: maps[0], Options: ui.Options("Every map", maps)},
-				{Name: "share", Label: "Share (%)", Value: percentText(free), Required: true},
+				{Name: "how", Label: "How", Options: []ui.Option{{Value: "rollout", Text: "Start a rollout, with the small preset"}, {Value: "share", Text: "Give it a fixed share"}}},
+				{Name: "share", Label: "Fixed share (%)", Value: percentText(free), Help: "A rollout sets its own."},
 				rehearsalReason(),
 			},
 			Submit: "Ship it", Cancel: "/dev",
 		},
 		apply: func(intent audit.Intent) (_ audit.ID, err error) {
-			if shipment.Share, err = parsePercent(in, "share"); err != nil {
+			if shipment.Share, err = parsePercent(in, "share"); err != nil && !shipment.RollOut {
 				return 0, err
 			}
-			return v.Sandbox.Ship(v.ctx, intent, shipment)
+			return v.Sandbox.Ship(v.ctx, intent, shipment, v.Metrics)
 		},
 	}, err
 }

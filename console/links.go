@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/actor"
 )
@@ -11,6 +12,7 @@ import (
 // Every thing has one address, and is a link wherever it appears.
 
 func buildPath(id string) string      { return "/builds/" + url.PathEscape(id) }
+func rolloutPath(id string) string    { return rollout.Rollout{ID: id}.Path() }
 func matchPath(id string) string      { return "/matches/" + url.PathEscape(id) }
 func playerPath(id string) string     { return "/players/" + url.PathEscape(id) }
 func schedulePath(mode string) string { return "/schedules/" + url.PathEscape(mode) }
@@ -28,6 +30,8 @@ func (v *visit) buildCell(id string) ui.Cell {
 	}
 	return ui.Text(id).To(v.link(buildPath(id)))
 }
+
+func rolloutCell(id string) ui.Cell { return ui.Cell{Text: id, Href: rolloutPath(id), Mono: true} }
 
 func matchCell(id string) ui.Cell { return ui.Cell{Text: id, Href: matchPath(id), Mono: true} }
 

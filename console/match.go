@@ -132,6 +132,9 @@ func (v *visit) matchFacts(m matches.Match) ui.Panel {
 		{Label: "Build", Value: build}, {Label: "Map", Value: ui.Text(m.Map)}, {Label: "Mode", Value: ui.Text(m.Mode)}, {Label: "Region", Value: ui.Text(m.Region)},
 		{Label: "Started", Value: ui.When(m.StartedAt, v.now)}, {Label: "Length", Value: v.matchLength(m)}, {Label: "Node", Value: textOrMissing(m.Node).Noted(m.Server)},
 	}
+	if m.Rollout != "" {
+		facts = append(facts, ui.Fact{Label: "Evidence for rollout", Value: rolloutCell(m.Rollout)})
+	}
 	if m.ScheduleVersion > 0 {
 		facts = append(facts, ui.Fact{Label: "Schedule", Value: ui.Text("Version " + strconv.Itoa(m.ScheduleVersion)).To(schedulePath(m.Mode))})
 	}

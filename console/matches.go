@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/page"
 	"github.com/tickwatch/tickwatch/server/matches"
@@ -17,7 +18,7 @@ func matchesPage(v *visit) (ui.Page, error) {
 	get := v.query.Get
 	where := matches.Filter{
 		State: matches.State(get("state")), VoidCause: matches.VoidCause(get("void_cause")), Build: get("build"), Map: get("map"),
-		Mode: get("mode"), Region: get("region"), Node: get("node"), Player: strings.TrimSpace(get("player")),
+		Mode: get("mode"), Region: get("region"), Node: get("node"), Rollout: get("rollout"), Player: strings.TrimSpace(get("player")),
 	}
 	var note string
 	where.From, where.To, note = v.chosenPeriod()
@@ -28,12 +29,17 @@ func matchesPage(v *visit) (ui.Page, error) {
 	table.Cursor = cursor
 	census, censusErr := matches.Count(v.ctx, v.DB)
 	builds, buildsErr := canary.Load(v.ctx, v.DB)
-	if err := cmp.Or(censusErr, buildsErr); err != nil {
+	rollouts, rolloutsErr := rollout.List(v.ctx, v.DB, "", page.Request{})
+	if err := cmp.Or(censusErr, buildsErr, rolloutsErr); err != nil {
 		return ui.Page{}, err
 	}
 	var ids []string
 	for _, build := range builds {
 		ids = append(ids, build.ID)
+	}
+	tried := []ui.Option{{Text: "Any"}}
+	for _, r := range rollouts.Items {
+		tried = append(tried, ui.Option{Value: r.ID, Text: r.Build + " (" + r.ID + ")"})
 	}
 	causes := []matches.VoidCause{matches.Crashed, matches.NodeLost, matches.PresumedLost, matches.ByOperator}
 	p := ui.Page{
@@ -41,7 +47,7 @@ func matchesPage(v *visit) (ui.Page, error) {
 		Badges: []ui.Cell{ui.Badge(ui.Info, ui.Count(census.Live)+" live"), ui.Badge(ui.Thin, ui.Count(census.AwaitingResult)+" awaiting a result")},
 		Filters: []ui.Field{
 			v.choice("state", "State", ui.Options("Any", matches.States())), v.choice("void_cause", "Void cause", ui.Options("Any", causes)),
-			v.choice("build", "Build", ui.Options("Any", ids)),
+			v.choice("build", "Build", ui.Options("Any", ids)), v.choice("rollout", "Rollout", tried),
 			v.placeChoice(rotation.KindMap, "Map"), v.placeChoice(rotation.KindMode, "Mode"), v.placeChoice(rotation.KindRegion, "Region"),
 			{Name: "player", Label: "Player id", Value: get("player")},
 		},
@@ -51,6 +57,9 @@ func matchesPage(v *visit) (ui.Page, error) {
 		}},
 	}
 	p.Actions = clearFilters(where != matches.Filter{}, "/matches")
+	if where.Rollout != "" {
+		p.Actions = append(p.Actions, ui.Link{Text: "Open the rollout", Href: rolloutPath(where.Rollout)})
+	}
 	return p, nil
 }
 

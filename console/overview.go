@@ -38,7 +38,7 @@ func overviewPage(v *visit) (ui.Page, error) {
 		return ui.Page{}, err
 	}
 	total, byBand, byNetwork := totals(), waits(), network()
-	notices := slices.Concat(v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
+	notices := slices.Concat(v.rolloutNotices(b.all), v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
 	calm := ui.Notice{Tone: ui.Good, Text: "Nothing measured misses its objective " + v.window.words + "."}
 	if total.status(frameOverruns, group{}) == objective.Thin {
 		calm = ui.Notice{Tone: ui.Thin, Text: "There is too little telemetry " + v.window.words + " to say how the fleet is doing."}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tickwatch/tickwatch/canary"
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/rotation"
@@ -12,6 +13,10 @@ import (
 // rotationPage answers "what can be played, and where?".
 func rotationPage(v *visit) (ui.Page, error) {
 	switches, err := rotation.LoadSwitches(v.ctx, v.DB, v.now)
+	if err != nil {
+		return ui.Page{}, err
+	}
+	builds, err := canary.Load(v.ctx, v.DB)
 	if err != nil {
 		return ui.Page{}, err
 	}
@@ -28,6 +33,9 @@ func rotationPage(v *visit) (ui.Page, error) {
 			state, offer := ui.Badge(ui.Good, "On"), v.offer(ui.Link{Text: "Switch off", Label: "Switch off " + name}, "switch-off", "kind", string(kind), "name", name)
 			if s, off := switches.Find(kind, name); off {
 				state, offer = ui.Badge(ui.Warn, "Off for "+ui.Span(s.Until.Sub(v.now))), v.switchOnOffer(s)
+			}
+			if kind == rotation.KindMode {
+				state, offer = v.withPin(builds, name, state, offer)
 			}
 			table.Add(ui.Text(name).To(v.link("/matches", string(kind), name)), state, ui.Cell{Actions: offer})
 		}

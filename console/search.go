@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/page"
 	"github.com/tickwatch/tickwatch/server/matches"
@@ -22,6 +23,9 @@ func searchPage(v *visit) (ui.Page, error) {
 	}
 	if _, err := canary.Get(v.ctx, v.DB, text); err == nil {
 		found.Add(v.buildCell(text), ui.Text("Build"), ui.Text(text))
+	}
+	if _, err := rollout.Get(v.ctx, v.DB, text); err == nil {
+		found.Add(rolloutCell(text), ui.Text("Rollout"), ui.Text(text))
 	}
 	if asn, err := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(text), "AS"), 10, 32); err == nil && asn > 0 {
 		found.Add(v.asnCell(strconv.FormatUint(asn, 10)), ui.Text("Network"), ui.Text(text))

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -108,8 +109,8 @@ func (v *visit) frame() ui.Frame {
 	frame := v.bareFrame()
 	frame.User, frame.Role, frame.CSRF, frame.URL = v.who.Name, string(v.who.Role), auth.CSRFToken(v.session), *v.request.Request().URL
 	sections := []ui.Link{
-		{Text: "Overview", Href: "/"}, {Text: "Builds", Href: "/builds"}, {Text: "Matches", Href: "/matches"}, {Text: "Network", Href: "/network"},
-		{Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Audit", Href: "/audit"},
+		{Text: "Overview", Href: "/"}, {Text: "Builds", Href: "/builds"}, {Text: "Rollouts", Href: "/rollouts"}, {Text: "Matches", Href: "/matches"},
+		{Text: "Network", Href: "/network"}, {Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Audit", Href: "/audit"},
 	}
 	if v.who.Can(actor.Administer) {
 		sections = append(sections, ui.Link{Text: "Webhooks", Href: "/webhooks"})
@@ -121,9 +122,7 @@ func (v *visit) frame() ui.Frame {
 		sections = append(sections, ui.Link{Text: "Drill", Href: drillPath})
 	}
 	section, _, _ := strings.Cut(frame.URL.Path[1:], "/")
-	if section == "schedules" {
-		section = "matchmaking"
-	}
+	section = cmp.Or(map[string]string{"schedules": "matchmaking", "roll-out": "rollouts"}[section], section)
 	for _, link := range sections {
 		link.Current, link.Href = link.Href == "/"+section, v.link(link.Href)
 		frame.Nav = append(frame.Nav, link)

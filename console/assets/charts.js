@@ -4,11 +4,14 @@
  * @typedef {object} Chart
  * @property {string} unit
  * @property {number[]} times
- * @property {Array<{label: string, values: Array<number | null>, previous?: Array<number | null>}>} series
+ * @property {Array<{label: string, values: Array<number | null>, previous?: Array<number | null>, planned?: boolean, colour?: number}>} series
  * @property {{value: number, label: string}} [limit]
  * @property {Array<{time: number, text: string}>} [marks]
  * @property {number} [unfinished]
  * @property {boolean} zooms
+ * @property {boolean} [log]
+ * @property {Array<{value: number, label: string}>} [further]
+ * @property {"ages" | "durations"} [across]
  */
 
 /** @typedef {{plot: uPlot, chart: Chart, shape: string, source: string}} Drawing */
@@ -33,6 +36,22 @@ const token = (name) => getComputedStyle(document.documentElement).getPropertyVa
 function quantity(value, unit) {
   const number = (unit === "ratio" ? value * 100 : value).toLocaleString("en", { maximumSignificantDigits: 3 });
   return number + ({ ratio: "%", ms: " ms", s: " s", per_10k: "/10k" }[unit] ?? "");
+}
+
+/** Writes a place on a horizontal axis that is not the clock. @param {Chart} chart @param {number} x */
+function place(chart, x) {
+  if (chart.across === "durations") return quantity(x / 1000, "ms");
+  return chart.times[1] % 60 ? `${x} s` : `${x / 60} min`;
+}
+
+/** @param {Chart} chart */
+const limits = (chart) => [...(chart.limit ? [chart.limit] : []), ...(chart.further ?? [])];
+
+/** Lists the round numbers between two ends. @param {number} min @param {number} max @param {number[]} digits */
+function powers(min, max, digits) {
+  const all = [];
+  for (let power = Math.floor(Math.log10(min)); 10 ** power <= max; power++) all.push(...digits.map((digit) => digit * 10 ** power));
+  return all.filter((value) => value >= min && value <= max);
 }
 
 /** @param {Chart} chart @returns {uPlot.AlignedData} */
@@ -65,8 +84,8 @@ function pickColours(labels) {
 /** @param {Chart} chart @returns {uPlot.Series[]} */
 function lines(chart) {
   const picked = pickColours(chart.series.map(({ label }) => label));
-  return chart.series.flatMap(({ label, previous }, i) => {
-    const stroke = token(`series-${picked[i] ?? 0}`);
+  return chart.series.flatMap(({ label, previous, planned, colour }, i) => {
+    const stroke = token(`series-${colour ? colour - 1 : (picked[i] ?? 0)}`);
     /** @type {uPlot.Series} */
     const line = {
       label,
@@ -74,10 +93,14 @@ function lines(chart) {
       width: 1.75,
       points: { show: false, filter: isolatedPoints, size: 5, fill: stroke },
       value: (plot, value, index, at) => {
+        if (at === null && chart.across) return "";
         const shown = at === null ? [...plot.data[index]].findLast((v) => v != null) : value;
         return shown == null ? "–" : quantity(shown, chart.unit);
       },
     };
+    if (planned) Object.assign(line, { dash: [5, 4], width: 1.25, paths: uPlot.paths.stepped?.({ align: 1 }) });
+    if (chart.across === "durations") line.fill = `color-mix(in srgb, ${stroke} 14%, transparent)`;
+    if (chart.across === "ages") Object.assign(line, { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ size: [0.42], align: i ? 1 : -1 }) });
     return previous ? [line, { ...line, label: `${label}, before`, width: 1, dash: [3, 4] }] : [line];
   });
 }
@@ -106,19 +129,21 @@ function annotate(plot, chart) {
     ctx.fillRect(plot.valToPos(chart.unfinished - (chart.times[1] - chart.times[0]), "x", true), top, width, tall);
     ctx.globalAlpha = 1;
   }
-  for (const { time } of chart.marks ?? []) {
+  ctx.font = `${11 * scale}px ${token("sans")}`;
+  ctx.textAlign = "left";
+  ctx.textBaseline = "top";
+  for (const { time, text } of chart.marks ?? []) {
     const x = Math.min(plot.valToPos(time, "x", true), left + width - scale);
     rule([x, top, x, top + tall], [2, 3]);
     ctx.fillRect(x - 3 * scale, top, 6 * scale, 6 * scale);
+    if (chart.across) ctx.fillText(text, x + 6 * scale, top);
   }
-  if (chart.limit) {
-    const y = plot.valToPos(chart.limit.value, "y", true);
+  for (const [i, limit] of limits(chart).entries()) {
+    const y = plot.valToPos(limit.value, "y", true);
     ctx.strokeStyle = ctx.fillStyle = token("warn");
     rule([left, y, left + width, y], [6, 4]);
-    ctx.font = `${11 * scale}px ${token("sans")}`;
-    ctx.textAlign = "left";
-    ctx.textBaseline = y - top < 16 * scale ? "top" : "bottom";
-    ctx.fillText(chart.limit.label, left + 4 * scale, y + (ctx.textBaseline === "top" ? 3 : -2) * scale);
+    ctx.textBaseline = i > 0 || y - top < 16 * scale ? "top" : "bottom";
+    ctx.fillText(limit.label, left + 4 * scale, y + (ctx.textBaseline === "top" ? 3 : -2) * scale);
   }
   ctx.restore();
 }
@@ -134,6 +159,30 @@ function zoomPage(plot) {
   url.searchParams.set("from", time(left));
   url.searchParams.set("to", time(left + width));
   location.assign(url);
+}
+
+/** Replaces the axes that are not the clock, or not linear. @param {uPlot.Options} options @param {() => Chart} current */
+function reshape({ scales = {}, axes = [], series, cursor = {} }, current) {
+  const chart = current();
+  /** @type {uPlot.Axis.Filter} */
+  const filter = (_plot, ticks) => ticks;
+  if (chart.log) {
+    scales.y = { distr: 3, range: (_plot, min, max) => [Math.min(min ?? 1, 1) / 2, Math.max(max ?? 1, 8 * (current().limit?.value ?? 1)) * 1.5] };
+    Object.assign(axes[1], { size: 64, filter, splits: /** @type {uPlot.Axis.Splits} */ ((_plot, _axis, min, max) => powers(min, max, [1])) });
+  }
+  if (!chart.across) return;
+  delete cursor.sync;
+  cursor.drag = { x: false, y: false };
+  series[0].value = (_plot, x) => (x == null ? "–" : place(chart, x));
+  axes[0].values = (_plot, ticks) => ticks.map((tick) => place(chart, tick));
+  if (chart.across === "durations") {
+    scales.x = { time: false, distr: 3, range: (_plot, min, max) => [min, max] };
+    Object.assign(axes[0], { filter, splits: /** @type {uPlot.Axis.Splits} */ ((_plot, _axis, min, max) => powers(min, max, max / min > 300 ? [1] : [1, 3])) });
+    delete axes[0].incrs;
+  } else {
+    scales.x = { time: false, range: (_plot, min, max) => [min - chart.times[1] / 2, max + chart.times[1] / 2] };
+    axes[0].incrs = [1, 2, 5, 10, 20].map((steps) => steps * chart.times[1]);
+  }
 }
 
 /** @param {HTMLElement} host @param {() => Chart} current */
@@ -165,6 +214,7 @@ function create(host, current) {
       ],
     },
   };
+  reshape(options, current);
   const plot = new uPlot(options, columns(chart), host);
   plot.root.append(markText);
   return plot;

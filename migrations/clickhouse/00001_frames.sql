@@ -45,6 +45,11 @@ CREATE TABLE IF NOT EXISTS frames (
     largest_budget_us UInt32 ALIAS ifNull(budget_us, 0),
     overrun_base UInt64 ALIAS if(overruns IS NULL, 0, arraySum(frame_histogram_counts)),
     overrun_count UInt64 ALIAS ifNull(overruns, 0),
+    player_s Float64 ALIAS ifNull(players * arraySum(frame_histogram_counts) / nullIf(tick_rate, 0), 0),
+    work_s Float64 ALIAS if(players IS NULL OR ifNull(tick_rate, 0) = 0, 0,
+        arraySum((bucket, n) -> n * pow(1.02, bucket) / 1.01e6, frame_histogram_buckets, frame_histogram_counts)),
+    egress_base Float64 ALIAS if(bytes_sent IS NULL, 0, ifNull(players * arraySum(frame_histogram_counts) / nullIf(tick_rate, 0), 0)),
+    egress_count UInt64 ALIAS if(players IS NULL OR ifNull(tick_rate, 0) = 0 OR empty(frame_histogram_counts), 0, ifNull(bytes_sent, 0)),
 
     INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 1
 )
@@ -68,6 +73,10 @@ CREATE TABLE IF NOT EXISTS frames_10s (
     largest_budget_us SimpleAggregateFunction(max, UInt32),
     overrun_base SimpleAggregateFunction(sum, UInt64),
     overrun_count SimpleAggregateFunction(sum, UInt64),
+    player_s SimpleAggregateFunction(sum, Float64),
+    work_s SimpleAggregateFunction(sum, Float64),
+    egress_base SimpleAggregateFunction(sum, Float64),
+    egress_count SimpleAggregateFunction(sum, UInt64),
     stored_at SimpleAggregateFunction(max, DateTime('UTC'))
 )
 ENGINE = AggregatingMergeTree
@@ -97,6 +106,10 @@ SELECT
     max(raw.largest_budget_us) AS largest_budget_us,
     sum(raw.overrun_base) AS overrun_base,
     sum(raw.overrun_count) AS overrun_count,
+    sum(raw.player_s) AS player_s,
+    sum(raw.work_s) AS work_s,
+    sum(raw.egress_base) AS egress_base,
+    sum(raw.egress_count) AS egress_count,
     max(raw.stored_at) AS stored_at
 FROM frames AS raw
 GROUP BY time, region, build, map, mode, node;

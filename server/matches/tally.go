@@ -72,18 +72,32 @@ func Count(ctx context.Context, db pg.DB) (census Census, err error) {
 	return census, err
 }
 
-// CrashGroup is the crashes of a build that have one signature on one map.
-type CrashGroup struct {
-	Signature, Map string
-	Count          int
-	Last           time.Time
-	LastMatch      string
+// LiveByBuild counts the matches that players may still be in.
+func LiveByBuild(ctx context.Context, db pg.DB) (map[string]int, error) {
+	var live map[string]int
+	err := db.QueryRow(ctx, `
+		SELECT jsonb_object_agg(build, n) FROM (SELECT build, count(*) AS n FROM matches WHERE state IN ('allocated', 'running') GROUP BY build) counted`).Scan(&live)
+	return live, err
 }
 
-// CrashGroups groups a build's crashes in a period, the most frequent first.
-func CrashGroups(ctx context.Context, db pg.DB, build string, from, to time.Time) ([]CrashGroup, error) {
+// CrashGroup is the crashes of a build that have one signature.
+type CrashGroup struct {
+	Build     string
+	Maps      []string
+	Count     int
+	Last      time.Time
+	LastMatch string
+	// Crash is that of the last match.
+	Crash Crash
+}
+
+// CrashGroups groups the crashes of a period, the most frequent first. They are
+// those of one build or of one rollout; the other is left empty.
+func CrashGroups(ctx context.Context, db pg.DB, build, rollout string, from, to time.Time) ([]CrashGroup, error) {
 	return pg.Structs[CrashGroup](ctx, db, `
-		SELECT coalesce(crash->>'signature', '') AS signature, map, count(*), max(ended_at) AS last, (array_agg(id ORDER BY ended_at DESC))[1] AS last_match
-		FROM matches WHERE build = $3 AND state = 'voided' AND outcome = 'crashed' AND `+inPlay+`
-		GROUP BY 1, 2 ORDER BY 3 DESC, 4 DESC LIMIT 100`, from, to, build)
+		SELECT g.*, coalesce((SELECT crash FROM matches WHERE id = last_match), '{}') AS crash FROM (
+			SELECT build, array_agg(DISTINCT map) AS maps, count(*), max(ended_at) AS last, (array_agg(id ORDER BY ended_at DESC))[1] AS last_match
+			FROM matches WHERE $3 IN ('', build) AND $4 IN ('', rollout) AND state = 'voided' AND outcome = 'crashed' AND `+inPlay+`
+			GROUP BY build, coalesce(crash->>'signature', '') ORDER BY 3 DESC, 4 DESC LIMIT 100) g
+		ORDER BY count DESC, last DESC`, from, to, build, rollout)
 }

@@ -10,16 +10,19 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tickwatch/tickwatch/canary"
+	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/gamesrv"
 	"github.com/tickwatch/tickwatch/gamesrv/bot"
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/audit"
 	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 const (
-	maxExtraRTT = time.Second
-	maxLoss     = 0.5
+	maxExtraRTT   = time.Second
+	maxLoss       = 0.5
+	shortRewindMS = 120
 	// slowFrame is real work, so it is just enough to pass the 2.5 ms budget.
 	slowFrame = 2600 * time.Microsecond
 )
@@ -32,6 +35,8 @@ const (
 	Crashes Flaw = "crash"
 	Slow    Flaw = "slow"
 	Healthy Flaw = "healthy"
+	// ShortRewind is a change of settings, which shows in clamps and hits.
+	ShortRewind Flaw = "rewind"
 )
 
 // Shipment is a build of the bundled server with a flaw.
@@ -39,15 +44,17 @@ type Shipment struct {
 	ID   string
 	Flaw Flaw
 	// Map is where the flaw shows; empty is everywhere.
-	Map   string
-	Share float64
+	Map string
+	// RollOut starts a rollout for a small fleet, in place of a fixed Share.
+	RollOut bool
+	Share   float64
 }
 
 // Maps lists the maps that a flaw can be on.
 func (*Sandbox) Maps() []string { return gamesrv.Maps() }
 
-// Ship registers a build and gives it its share, or does neither.
-func (s *Sandbox) Ship(ctx context.Context, intent audit.Intent, shipment Shipment) (entry audit.ID, err error) {
+// Ship registers a build and gives it matches, or does neither.
+func (s *Sandbox) Ship(ctx context.Context, intent audit.Intent, shipment Shipment, reader *metrics.Reader) (entry audit.ID, err error) {
 	if shipment.Map != "" && !slices.Contains(s.Maps(), shipment.Map) {
 		return 0, fault.AtField("map", "must be one of %v", s.Maps())
 	}
@@ -57,17 +64,23 @@ func (s *Sandbox) Ship(ctx context.Context, intent audit.Intent, shipment Shipme
 		build.Settings = map[string]any{"faults": map[string]any{"crash_map": shipment.Map, "crash_after_s": s.config.MatchDuration.Seconds() / 5}}
 	case Slow:
 		build.Settings = map[string]any{"faults": map[string]any{"slow_map": shipment.Map, "slow_frame_us": slowFrame.Microseconds()}}
+	case ShortRewind:
+		build.Settings = map[string]any{"rewind_cap_ms": shortRewindMS}
 	case Healthy:
 	default:
-		return 0, fault.AtField("flaw", "must be crash, slow or healthy")
+		return 0, fault.AtField("flaw", "must be crash, slow, rewind or healthy")
 	}
 	err = pgx.BeginFunc(ctx, s.config.DB, func(tx pgx.Tx) error {
 		registered, err := canary.Register(ctx, tx, intent, build)
 		if err != nil {
 			return err
 		}
-		shared, err := canary.SetShare(ctx, tx, intent, build.ID, shipment.Share)
-		entry = max(registered, shared)
+		if shipment.RollOut {
+			_, entry, err = rollout.Start(ctx, tx, intent, rollout.Request{Build: build.ID, Preset: "small", Replace: true}, reader)
+		} else {
+			entry, err = canary.SetShare(ctx, tx, intent, build.ID, shipment.Share)
+		}
+		entry = max(registered, entry)
 		return err
 	})
 	return entry, err

@@ -15,7 +15,7 @@ import (
 type Metric struct {
 	Name  string
 	Title string
-	// Unit is ms, s, ratio (0 to 1), rating, count, per_1k or per_10k.
+	// Unit is ms, s, ratio (0 to 1), rating, count, B/s, per_1k or per_10k.
 	Unit   string
 	Help   string
 	Stream telemetry.Stream
@@ -78,6 +78,10 @@ func frameMetrics() []definition {
 			"Share of frames that took longer than their budget."),
 		define("frame_lateness_p99_ms", "Frame lateness p99", "ms", "frames", quantile("lateness_hist", 0.99).usToMS(),
 			"Delay past its deadline within which 99% of frames start."),
+		define("cores_per_1k_players", "Cores", "per_1k", "player-seconds", quotient("work_s", "player_s").times(1000),
+			"Cores that the frames of 1,000 players keep busy, from rows with `players` and `tick_rate`."),
+		define("egress_per_player", "Egress", "B/s", "player-seconds", ratio("egress"),
+			"Bytes sent to each player in a second, from rows that have `bytes_sent` too."),
 	}
 }
 

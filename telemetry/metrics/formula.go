@@ -43,6 +43,10 @@ func mean(sum, base string) formula {
 	}
 }
 
+func quotient(sum, base string) formula {
+	return formula{measures: []string{sum, base}, value: fmt.Sprintf("sum(%s) / sum(%s)", sum, base), samples: "sum(" + base + ")"}
+}
+
 // ratio divides the measures NAME_count by the measures NAME_base.
 func ratio(names ...string) formula {
 	var counts, bases []string

@@ -66,8 +66,8 @@ func (s *store) wantJSON(parameters, want string) {
 func TestEveryMetricLeavesOutWhatIsUnknown(t *testing.T) {
 	s := newStore(t)
 	s.put(telemetry.Frames,
-		`{"match":"m","tick_rate":64,"frame_us":[1000,1000,1000,3000],"late_histogram":[[0,1],[200,1]]}`,
-		`{"match":"m","frame_histogram":[[8000,1]]}`, `{"match":"m","tick_rate":64}`)
+		`{"match":"m","tick_rate":64,"players":32,"bytes_sent":500,"frame_us":[1000,1000,1000,3000],"late_histogram":[[0,1],[200,1]]}`,
+		`{"match":"m","players":9,"bytes_sent":9,"frame_histogram":[[8000,1]]}`, `{"match":"m","tick_rate":64,"players":9,"bytes_sent":9}`)
 	s.put(telemetry.Network,
 		`{"match":"m","up_packets":100,"up_lost":10,"down_packets":300,"down_lost":6,"rtt_ms":40,"jitter_ms":3.1,"shots":8,"shots_clamped":2,"inputs":50,"inputs_late":5,"corrections":1}`,
 		`{"match":"m","up_packets":999,"down_lost":99,"rtt_ms":200,"shots":99,"inputs":50,"corrections":2}`, `{"match":"m"}`)
@@ -87,7 +87,7 @@ func TestEveryMetricLeavesOutWhatIsUnknown(t *testing.T) {
 	}
 	want := map[string]reading{
 		"frame_time_p50_ms": {1, 5}, "frame_time_p99_ms": {8, 5}, "frame_time_max_ms": {8, 5}, "frame_budget_ms": {2.5, 4},
-		"frame_overrun_ratio": {0.25, 4}, "frame_lateness_p99_ms": {0.2, 2},
+		"frame_overrun_ratio": {0.25, 4}, "frame_lateness_p99_ms": {0.2, 2}, "cores_per_1k_players": {3, 2}, "egress_per_player": {250, 2},
 		"loss_ratio": {0.04, 400}, "loss_up_ratio": {0.1, 100}, "loss_down_ratio": {0.02, 300},
 		"rtt_p50_ms": {40, 2}, "rtt_p95_ms": {200, 2}, "jitter_ms": {3.1, 1},
 		"rewind_clamped_ratio": {0.25, 8}, "late_input_ratio": {0.1, 50}, "corrections_per_1k": {30, 100},

@@ -20,6 +20,8 @@ const wantedMatches = "wanted_matches"
 type statement struct {
 	sql        string
 	parameters []any
+	// rows is the part of sql that reads the measures from their tables.
+	rows string
 }
 
 // buildStatement selects the By dimensions, the time if there is a step, the
@@ -50,12 +52,13 @@ func buildStatement(metric definition, request Request, window span) statement {
 	}
 
 	shown = append(shown, "toFloat64("+metric.formula.value+") AS value", "toInt64("+metric.formula.samples+") AS samples")
-	sql := fmt.Sprintf("SELECT\n  %s\nFROM (\n%s\n)\n", strings.Join(shown, ",\n  "), strings.Join(reads, "\n  UNION ALL\n"))
+	rows := strings.Join(reads, "\n  UNION ALL\n")
+	sql := fmt.Sprintf("SELECT\n  %s\nFROM (\n%s\n)\n", strings.Join(shown, ",\n  "), rows)
 	if len(groups) == 0 {
-		return statement{sql: sql + "HAVING samples > 0", parameters: parameters}
+		return statement{sql: sql + "HAVING samples > 0", parameters: parameters, rows: rows}
 	}
 	sql += fmt.Sprintf("GROUP BY %[1]s\nHAVING samples > 0\nORDER BY %[1]s\nLIMIT %d", strings.Join(groups, ", "), cmp.Or(request.Limit, defaultLimit)+1)
-	return statement{sql: sql, parameters: parameters}
+	return statement{sql: sql, parameters: parameters, rows: rows}
 }
 
 func filterConditions(filter map[string]string) (conditions []string, parameters []any) {

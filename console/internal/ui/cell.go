@@ -14,9 +14,11 @@ type Cell struct {
 	Badge  bool
 	Mono   bool
 	// Prose wraps; other cells stay on one line.
-	Prose   bool
-	More    []Cell
-	Actions []Link
+	Prose bool
+	More  []Cell
+	// Intervals are drawn above the text.
+	Intervals []Interval
+	Actions   []Link
 }
 
 // Text is a plain cell.

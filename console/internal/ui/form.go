@@ -50,8 +50,17 @@ type Form struct {
 	Fields            []Field
 	Submit            string
 	Danger            bool
+	// Asks marks a form that only leads to another page, and changes nothing.
+	Asks bool
 	// Cancel leads back, and Command is the same action on a command line.
 	Cancel, Command string
+}
+
+func (f Form) method() string {
+	if f.Asks {
+		return "get"
+	}
+	return "post"
 }
 
 func names(values url.Values) []string { return slices.Sorted(maps.Keys(values)) }

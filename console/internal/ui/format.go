@@ -36,6 +36,15 @@ func Decimal(value float64) string {
 	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(value, 'f', places, 64), "0"), ".")
 }
 
+// Rough keeps two significant digits.
+func Rough(value float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 2, 64), 64)
+	if rounded < 1e-6 {
+		return "0"
+	}
+	return Decimal(rounded)
+}
+
 // Quantity writes a value in one of the catalogue's units.
 func Quantity(value float64, unit string) string {
 	switch unit {
@@ -43,6 +52,12 @@ func Quantity(value float64, unit string) string {
 		return Decimal(100*value) + "%"
 	case "ms", "s":
 		return Decimal(value) + " " + unit
+	case "times":
+		return Decimal(value)
+	case "usd":
+		return "$" + strconv.FormatFloat(value, 'f', 6, 64)
+	case "B/s":
+		return Decimal(value/1000) + " kB/s"
 	case "per_10k":
 		return Decimal(value) + " per 10k"
 	case "per_1k":

@@ -86,6 +86,9 @@ type Panel struct {
 	Table *Table
 	Chart *Chart
 	Code  string
+	Steps []Step
+	// Excerpts follow the table.
+	Excerpts []Excerpt
 	// Form is drawn once and never refreshed.
 	Form templ.Component
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tickwatch/tickwatch/server/fleet"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/collector"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 type devCommand struct {
@@ -66,6 +67,8 @@ type serveCommand struct {
 	Collector    string         `placeholder:"URL" help:"The collector that local game servers send to, and that empty pages name."`
 	PublicURL    string         `placeholder:"URL" help:"Where people reach the console, for the links in webhooks (the --listen address)."`
 	TrustedProxy []netip.Prefix `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
+	CorePrice    float64        `default:"31.25" help:"Dollars a month for one core, for the cost per player-hour."`
+	EgressPrice  float64        `default:"0.015" help:"Dollars for a GB sent to players."`
 
 	BuildsDir   string     `group:"Local fleet" type:"existingdir" placeholder:"DIR" help:"Run game servers on this machine, from the binaries in this directory."`
 	Data        string     `group:"Local fleet" placeholder:"DIR" help:"Where results wait to be applied (serve/ in the user's data directory)."`
@@ -80,7 +83,11 @@ func (c serveCommand) Run(r run) (err error) {
 	if err := checkPublicURL(c.PublicURL); err != nil {
 		return err
 	}
+	if !(c.CorePrice >= 0 && c.EgressPrice >= 0) {
+		return usagef("--core-price and --egress-price must be 0 or more")
+	}
 	config := stack.ServeConfig{
+		Prices: &metrics.Prices{CoreMonth: c.CorePrice, GB: c.EgressPrice},
 		Listen: c.Listen, PostgresURL: c.Postgres, ClickHouseURL: c.ClickHouse, Environment: c.Environment,
 		CollectorURL: c.Collector, PublicURL: c.PublicURL, TrustedProxies: c.TrustedProxy, Progress: r.Stderr, Log: r.log,
 	}

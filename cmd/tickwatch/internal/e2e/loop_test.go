@@ -29,6 +29,7 @@ func TestLiveOpsHaltsTunesAndVoidsAndAViewerCannot(t *testing.T) {
 	b.click("Dev")
 	b.fill("ship-id", "next")
 	b.fill("ship-map", "harbor")
+	b.fill("ship-how", "share")
 	b.fill("ship-share", "100")
 	b.click("Ship it")
 	b.click("Builds")
@@ -95,7 +96,7 @@ func TestLiveOpsHaltsTunesAndVoidsAndAViewerCannot(t *testing.T) {
 		"Voided match "+last.ID, "a cheater was in it")
 
 	for _, path := range []string{
-		"/", "/builds", "/builds/next", "/matches", "/matches/" + last.ID, "/matches/" + crashed.ID, "/players/" + player, "/network", "/matchmaking",
+		"/", "/builds", "/builds/next", "/rollouts", "/roll-out", "/matches", "/matches/" + last.ID, "/matches/" + crashed.ID, "/players/" + player, "/network", "/matchmaking",
 		"/schedules/ranked", "/rotation", "/audit", "/audit/1", "/dev", "/actions/halt?build=stable", "/nowhere", "/sign-in",
 	} {
 		b.open(path)

@@ -15,6 +15,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/embedded"
 	"github.com/tickwatch/tickwatch/internal/web"
 	"github.com/tickwatch/tickwatch/server/fleet"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 // ServeConfig describes a production control plane.
@@ -24,6 +25,7 @@ type ServeConfig struct {
 	CollectorURL                       string
 	PublicURL                          string
 	TrustedProxies                     []netip.Prefix
+	Prices                             *metrics.Prices
 	// Fleet, if set, runs game servers on this machine, keeping its files in DataDir.
 	Fleet    *fleet.Config
 	DataDir  string
@@ -59,7 +61,7 @@ func Serve(ctx context.Context, config ServeConfig) error {
 	}
 	plane, err := newPlane(ctx, planeConfig{
 		databases: dbs, fleet: config.Fleet, trustedProxies: config.TrustedProxies, progress: config.Progress, log: config.Log,
-		console: console.Config{Environment: config.Environment, CollectorURL: config.CollectorURL}, publicURL: cmp.Or(config.PublicURL, web.URL(listener)),
+		console: console.Config{Environment: config.Environment, CollectorURL: config.CollectorURL, Prices: config.Prices}, publicURL: cmp.Or(config.PublicURL, web.URL(listener)),
 	})
 	if err != nil {
 		return err
