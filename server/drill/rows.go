@@ -15,6 +15,9 @@ const (
 	// window is what one row covers: six times a real server's, to have a sixth of the rows.
 	window   = time.Minute
 	tickRate = 64
+	// Servers send seldom, because ClickHouse spends far more on an insert than on its rows.
+	sendFramesEvery  = 15 * time.Second
+	sendNetworkEvery = time.Minute
 	// The ISPs have numbers from the range that is kept for documentation.
 	firstASN = 64500
 	isps     = 8
@@ -97,6 +100,21 @@ func binomial(random *rand.Rand, n int, p float64) (successes int) {
 			return successes
 		}
 	}
+}
+
+// emit sends the rows that are due, and waits until they are in ClickHouse.
+func (r *Run) emit(ctx context.Context, now time.Time) (err error) {
+	elapsed := now.Sub(r.clock.start)
+	if elapsed%sendFramesEvery == 0 {
+		err, r.frames = post(ctx, r.stack.Collector, telemetry.Frames, r.frames), r.frames[:0]
+	}
+	if err == nil && elapsed%sendNetworkEvery == 0 {
+		err, r.network = post(ctx, r.stack.Collector, telemetry.Network, r.network), r.network[:0]
+	}
+	if err != nil {
+		return err
+	}
+	return r.stack.Drain(ctx)
 }
 
 // post sends rows to the collector. One that it rejects is a fault of the model.

@@ -54,6 +54,9 @@ type Run struct {
 	clock  *clock
 	world  *world
 	stack  Stack
+	// frames and network are rows that servers have yet to send.
+	frames  []telemetry.FrameRow
+	network []telemetry.NetworkRow
 	// analyzed is how many matches had started, and how many ended, when the tables were last analyzed.
 	analyzed [2]int
 
@@ -132,6 +135,7 @@ func (r *Run) step(ctx context.Context, now time.Time) error {
 	games, orders := r.world.gather(now)
 	results := r.world.finish(now)
 	frames, network := r.world.rows(now)
+	r.frames, r.network = append(r.frames, frames...), append(r.network, network...)
 
 	// The three share no row, so their order cannot change the outcome.
 	var answers []allocation.Answer
@@ -146,15 +150,7 @@ func (r *Run) step(ctx context.Context, now time.Time) error {
 		return nil
 	})
 	group.Go(func() error { return r.deliver(together, results, now) })
-	group.Go(func() error {
-		if err := post(together, r.stack.Collector, telemetry.Frames, frames); err != nil {
-			return err
-		}
-		if err := post(together, r.stack.Collector, telemetry.Network, network); err != nil {
-			return err
-		}
-		return r.stack.Drain(together)
-	})
+	group.Go(func() error { return r.emit(together, now) })
 	if err := group.Wait(); err != nil {
 		return err
 	}

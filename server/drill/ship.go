@@ -24,7 +24,7 @@ func ship(ctx context.Context, r *Run) error {
 	return err
 }
 
-// followRollout looks on until the rollout has ended, or has shown enough.
+// followRollout looks on until the rollout has ended, can go no further, or has shown enough.
 func followRollout(enough func(*Run, rollout.Rollout) bool) func(context.Context, *Run) (string, bool, error) {
 	return func(ctx context.Context, r *Run) (string, bool, error) {
 		current, err := rollout.Get(ctx, r.stack.DB, rolloutID)
@@ -35,6 +35,10 @@ func followRollout(enough func(*Run, rollout.Rollout) bool) func(context.Context
 		if len(current.HaltedMaps) > 0 {
 			standing += ", halted on " + strings.Join(current.HaltedMaps, " and ")
 		}
-		return standing, !current.Active() || enough(r, current), nil
+		build, err := canary.Get(ctx, r.stack.DB, newBuild)
+		if build.HaltedOn("") {
+			return newBuild + " halted on every map", true, err
+		}
+		return standing, !current.Active() || enough(r, current), err
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,7 +25,11 @@ import (
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
-const anyLoopbackPort = "127.0.0.1:0"
+const (
+	anyLoopbackPort = "127.0.0.1:0"
+	// drillOutboxEvery spares ClickHouse an insert at every tick. The outbox only feeds charts.
+	drillOutboxEvery = 30 * time.Second
+)
 
 // DrillConfig describes one run of a drill.
 type DrillConfig struct {
@@ -100,6 +105,11 @@ func playDrill(ctx context.Context, config DrillConfig, listener net.Listener, d
 	})
 	if err != nil {
 		return err
+	}
+	for i, controller := range plane.controllers {
+		if controller.Name == "outbox" {
+			plane.controllers[i].Every = drillOutboxEvery
+		}
 	}
 	// The collector is never Run: the drill drains it at each tick.
 	ingest, err := collector.New(collector.Config{
