@@ -15,9 +15,9 @@ func healthyBuild() Drill {
 }
 
 func healthyBuildScript(f Fleet) script {
-	// The median run takes four lifetimes and the matches that prove 10 crashes in 10,000.
-	// Chance decides how many those are, so one run gets far longer.
-	limit := (5*(f.MatchLength+time.Minute) + time.Duration(100_000/f.MatchesPerS)*time.Second).Round(time.Minute)
+	// The pilot and three stages each take a lifetime and a fifth. Chance decides how
+	// many more matches prove 10 crashes in 10,000, so one run gets ample.
+	limit := (4*f.MatchLength*6/5 + time.Duration(120_000/f.MatchesPerS)*time.Second).Round(time.Minute)
 	return script{
 		begin:   ship,
 		look:    followRollout(func(_ *Run, current rollout.Rollout) bool { return current.Share == 1 }),

@@ -19,7 +19,7 @@ func ship(ctx context.Context, r *Run) error {
 	if _, err := canary.Register(ctx, r.stack.DB, r.intent(), canary.Definition{ID: newBuild, Binary: "server-" + newBuild}); err != nil {
 		return err
 	}
-	request := rollout.Request{ID: rolloutID, Build: newBuild, Baseline: baselineBuild, Preset: "large"}
+	request := rollout.Request{ID: rolloutID, Build: newBuild, Baseline: baselineBuild, Preset: "large", LifetimeS: int(r.drill.Fleet.MatchLength.Seconds())}
 	_, _, err := rollout.Start(ctx, r.stack.DB, r.intent(), request, r.stack.Metrics)
 	return err
 }
