@@ -25,8 +25,8 @@ import (
 const (
 	maxSettingsBytes  = 16 << 10
 	maxClientVersions = 100
-	// clockSkew lets a rollout count a match whose reporter's clock is a little behind ours.
-	clockSkew = 2 * time.Second
+	// lateReports is how long before a rollout a match that is reported during it may have started.
+	lateReports = 24 * time.Hour
 )
 
 // Definition is the part of a build that never changes.
@@ -183,9 +183,11 @@ func Notice(ctx context.Context, tx pgx.Tx, id string, slot Slot, startedAt, now
 	}
 	err = tx.QueryRow(ctx, `
 		SELECT EXISTS (SELECT FROM halts WHERE build = $1 AND map IN ('', $2)), coalesce((
-			SELECT id FROM rollouts WHERE ended_at IS NULL AND $1 IN (build, baseline) AND (regions = '{}' OR $3 = ANY(regions))
-			AND started_at <= $5 AND NOT EXISTS (SELECT FROM pins WHERE mode = $4) LIMIT 1), '')`,
-		id, slot.Map, slot.Region, slot.Mode, startedAt.Add(clockSkew)).Scan(&standing.Halted, &standing.Rollout)
+			SELECT id FROM rollouts r WHERE ended_at IS NULL AND $1 IN (build, baseline) AND (regions = '{}' OR $3 = ANY(regions))
+			AND started_at - $6::interval <= $5 AND NOT EXISTS (SELECT FROM rollouts earlier WHERE earlier.build = r.build AND earlier.ended_at > $5)
+			AND NOT EXISTS (SELECT FROM pins WHERE mode = $4)
+			AND NOT EXISTS (SELECT FROM regional_baselines g WHERE g.region = $3 AND g.build <> r.baseline) LIMIT 1), '')`,
+		id, slot.Map, slot.Region, slot.Mode, startedAt, lateReports).Scan(&standing.Halted, &standing.Rollout)
 	return standing, err
 }
 

@@ -148,7 +148,7 @@ func TestKillingTheControllerAtAnyStatementLosesAndRepeatsNoDecision(t *testing.
 			g.step() // As if the commit's answer had been lost.
 			Equal(t, g.decisions(), []string{decision})
 			Equal(t, g.column(`SELECT count(*)::text FROM rollout_verdicts WHERE verdict->>'verdict' <> 'hold'`), []string{"1"})
-			Equal(t, g.column(`SELECT coalesce(sum(matches), 0)::text FROM rollout_measures`),
+			Equal(t, g.column(`SELECT coalesce(sum(matches), 0)::text FROM rollout_measures WHERE gate <> ''`),
 				g.column(`SELECT count(*)::text FROM matches WHERE completed_at < $1`, g.now))
 		})
 	}

@@ -67,6 +67,8 @@ func (r *Rollout) wait(ctx context.Context, tx pgx.Tx, j judgement) error {
 	var news []string
 	if len(j.verdict.Next.Resting) > len(r.Position.Resting) {
 		news = append(news, "pilot_filled")
+	} else if len(j.verdict.Next.Resting) < len(r.Position.Resting) {
+		news = append(news, "pilot_repeated")
 	}
 	r.Position = j.verdict.Next
 	switch {

@@ -100,13 +100,15 @@ func (g *gathering) starts(ctx context.Context) error {
 		cell
 		Started, Alone, Mature, FellBack, Drawn, Recent, RecentFellBack int
 		Expected, Variance                                              float64
-	}](ctx, g.db, excluded+`
-		SELECT map, canary, sum(started) AS started, sum(alone) AS alone, sum(fell_back) AS fell_back,
+	}](ctx, g.db, excluded+`, `+lonely+`
+		SELECT map, canary, sum(started) AS started, sum(fell_back) AS fell_back,
+			sum(CASE WHEN NOT canary THEN 0 WHEN drawn < started AND `+inLonelyCell("m.bucket")+` THEN started - drawn + certain ELSE certain END) AS alone,
 			coalesce(sum(started) FILTER (WHERE bucket < @mature AND NOT bucket <@ cohorts), 0) AS mature,
 			coalesce(sum(started) FILTER (WHERE bucket >= @recent), 0) AS recent,
 			coalesce(sum(fell_back) FILTER (WHERE bucket >= @recent), 0) AS recent_fell_back,
 			sum(drawn) AS drawn, sum(expected) AS expected, sum(variance) AS variance
-		FROM rollout_starts, x WHERE rollout = @id AND `+sinceResumed("bucket")+` GROUP BY 1, 2`, g.args)
+		FROM rollout_starts m, x WHERE rollout = @id AND `+sinceResumed("bucket")+` GROUP BY 1, 2`, g.args)
+	var partial []string
 	for _, row := range rows {
 		m, tally := g.at(row.cell)
 		tally.Started, tally.Alone, tally.Finished = row.Started, row.Alone, row.Mature
@@ -116,6 +118,12 @@ func (g *gathering) starts(ctx context.Context) error {
 		if row.Canary {
 			m.Draws.Canary, g.recentCanary = row.Drawn, g.recentCanary+row.Recent
 		}
+		if row.Drawn < row.Started {
+			partial = append(partial, row.Map)
+		}
+	}
+	for _, name := range partial { // Shares that only some matches carry, perhaps only the canary's, cannot be checked.
+		g.maps[name].Draws = rule.Draws{}
 	}
 	return err
 }
@@ -143,60 +151,39 @@ func (g *gathering) unsettled(ctx context.Context) error {
 func (g *gathering) crashes(ctx context.Context) error {
 	rows, err := pg.Structs[struct {
 		cell
-		Share           *float64
+		Share, Packing  *float64
 		Alone, Finished bool
 		Matches, Events int
-	}](ctx, g.db, excluded+`, crashed AS MATERIALIZED (
+	}](ctx, g.db, excluded+`, `+lonely+`, crashed AS MATERIALIZED (
 			SELECT map, region, mode, client_version, build, canary_share, started_at, ended_at, server,
 				started_at < @mature AND NOT `+startBucket+` <@ cohorts AS finished,
 				lag(ended_at) OVER (PARTITION BY node, server, build ORDER BY ended_at, key) AS previous_crash
-			FROM matches m, x WHERE state = 'voided' AND started_at > @started::timestamptz - interval '1 minute' AND rollout || '' = @id
-			AND outcome = 'crashed' AND NOT ended_at <@ windows AND `+sinceResumed(startBucket)+`)
-		SELECT map, build = @build AS canary, `+shareOfMatch+` AS share, `+matchIsAlone+` AS alone, finished, count(*) AS matches,
+			FROM matches m, x WHERE `+crashedMatch+` AND NOT ended_at <@ windows AND `+sinceResumed(startBucket)+`)
+		SELECT map, build = @build AS canary, `+shareOfMatch+` AS share, `+matchIsAlone()+` AS alone, finished,
+			CASE WHEN server = '' THEN 1 ELSE (SELECT round(ratio::numeric, 1)::float8 FROM rollout_packing WHERE rollout = @id AND bucket = `+crashBucket+`) END AS packing,
+			count(*) AS matches,
 			count(*) FILTER (WHERE (server <> '' AND started_at < previous_crash AND ended_at < previous_crash + interval '1 minute') IS NOT TRUE) AS events
-		FROM crashed m GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5`, g.args)
+		FROM crashed m GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6`, g.args)
 	for _, row := range rows {
 		m, tally := g.at(row.cell)
 		if tally.Crashed += row.Matches; row.Finished {
 			tally.FinishedCrashed += row.Matches
 		}
-		if row.Share != nil && row.Events > 0 {
-			m.Events = append(m.Events, rule.Event{Gate: rule.Crashes, Canary: row.Canary, Share: *row.Share, Alone: row.Alone, Finished: row.Finished, Count: row.Events})
+		if row.Share != nil && row.Packing != nil && row.Events > 0 { // Otherwise the next step will have them.
+			m.Events = append(m.Events, rule.Event{
+				Gate: rule.Crashes, Canary: row.Canary, Share: raised(*row.Share, *row.Packing), Alone: row.Alone, Finished: row.Finished, Count: row.Events,
+			})
 		}
 	}
 	return err
 }
 
-func (g *gathering) measures(ctx context.Context) error {
-	rows, err := pg.Structs[struct {
-		cell
-		Gate        string
-		Past, Alone bool
-		Share       float64
-		Matches     int
-		Newest      time.Time
-	}](ctx, g.db, excluded+`
-		SELECT map, canary, gate, past, alone, share, sum(matches) AS matches, max(newest_at) AS newest
-		FROM rollout_measures, x WHERE rollout = @id AND NOT bucket <@ cohorts AND `+sinceResumed("bucket")+`
-		GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6`, g.args)
-	for _, row := range rows {
-		m, tally := g.at(row.cell)
-		measured := tally.Measured[row.Gate]
-		if measured.Matches += row.Matches; row.Alone {
-			measured.Alone += row.Matches
-		}
-		if row.Past {
-			measured.Past += row.Matches
-			m.Events = append(m.Events, rule.Event{Gate: row.Gate, Canary: row.Canary, Share: row.Share, Alone: row.Alone, Finished: true, Count: row.Matches})
-		}
-		if tally.Measured == nil {
-			tally.Measured = map[string]rule.Measured{}
-		}
-		if tally.Measured[row.Gate] = measured; row.Canary {
-			g.newestMeasure[row.Gate] = latest(g.newestMeasure[row.Gate], row.Newest)
-		}
+// raised is a share once a canary match is that many times likelier than the baseline's to make an event, through no fault of its own.
+func raised(share, factor float64) float64 {
+	if factor <= 1 {
+		return share
 	}
-	return err
+	return share * factor / (share*factor + 1 - share)
 }
 
 // staleness says why the evidence does not describe the present, if it does not.
@@ -211,6 +198,8 @@ func (g *gathering) staleness(r Rollout, now time.Time) string {
 		return r.MeasureError
 	case behind > maxMeasureLag:
 		return fmt.Sprintf("telemetry has been read only up to %s ago; the limit is %s", behind.Round(time.Second), maxMeasureLag)
+	case r.Position.Pilot: // Its matches end, and no more are played until it does.
+		return ""
 	}
 	for _, gate := range r.Plan.Gates {
 		limit := r.Plan.Lifetime() + telemetryPatience

@@ -87,15 +87,19 @@ const (
 
 // checkDeadline fails a canary that should have hosted a match by now. A quiet night fails none.
 func (j *judgement) checkDeadline(ctx context.Context, db pg.DB, fellBack int) error {
-	r, others := j.rollout, 0
+	r := j.rollout
 	deadline := time.Duration(r.DeadlineS) * time.Second
 	if j.now.Before(r.StartedAt.Add(deadline)) || len(j.build.Halts) > 0 || len(r.ResumedMaps) > 0 {
 		return nil
 	}
 	for _, m := range j.evidence.Maps {
-		if others += m.Baseline.Started; m.Canary.Started > 0 {
+		if m.Canary.Started > 0 {
 			return nil
 		}
+	}
+	others, _, err := j.starts(ctx, db, r.StartedAt.Truncate(r.bucket()))
+	if err != nil {
+		return err
 	}
 	causes, err := pg.Column[string](ctx, db, `
 		SELECT start_errors->>$1 FROM nodes WHERE start_errors ? $1 AND last_seen > $2 AND ($3 = '{}'::text[] OR region = ANY($3)) LIMIT 1`,
@@ -118,6 +122,18 @@ func (j *judgement) checkDeadline(ctx context.Context, db pg.DB, fellBack int) e
 	return nil
 }
 
+// starts counts recent matches that the canary could have hosted, by the build that they were meant for.
+func (j *judgement) starts(ctx context.Context, db pg.DB, since time.Time) (onBaseline, onCanary int, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT coalesce(sum(started - fell_back) FILTER (WHERE NOT canary), 0), coalesce(sum(started) FILTER (WHERE canary), 0)
+		FROM rollout_starts WHERE rollout = $1 AND bucket >= $2 AND (cardinality($3::text[]) = 0 OR client_version = '' OR client_version = ANY($3))`,
+		j.rollout.ID, since, append([]string{}, j.build.ClientVersions...)).Scan(&onBaseline, &onCanary)
+	return onBaseline, onCanary, err
+}
+
+// maxStragglers is the part of new matches that the baseline may still get when a rollout completes.
+const maxStragglers = 0.05
+
 // checkAdvance holds an advance that the evidence allows but something else does not.
 func (j *judgement) checkAdvance(ctx context.Context, db pg.DB) error {
 	r := j.rollout
@@ -131,6 +147,18 @@ func (j *judgement) checkAdvance(ctx context.Context, db pg.DB) error {
 		}
 		if len(left) > 0 {
 			j.hold(waitClients, fmt.Sprintf("Players on client version %s can join only %s, so it stays the baseline until they have patched.", strings.Join(left, ", "), r.Baseline))
+			return nil
+		}
+	}
+	if j.verdict.Done {
+		since := latest(r.Position.Since.Add(r.bucket()), j.now.Add(-r.Plan.Lifetime()))
+		onBaseline, onCanary, err := j.starts(ctx, db, since.Truncate(r.bucket()))
+		if err != nil {
+			return err
+		}
+		if all := onBaseline + onCanary; float64(onBaseline) > maxStragglers*float64(all) {
+			j.hold(rule.WaitShare, fmt.Sprintf("The share is 100%%, but %d of the last %d matches started on %s; the limit is %s. Have your matchmaker send them all to %s.",
+				onBaseline, all, r.Baseline, percent(maxStragglers), r.Build))
 			return nil
 		}
 	}

@@ -49,6 +49,10 @@ type readings struct {
 	past           []bool
 }
 
+func (r *readings) add(match, gate string, past bool) {
+	r.matches, r.gates, r.past = append(r.matches, match), append(r.gates, gate), append(r.past, past)
+}
+
 func (r Rollout) measure(ctx context.Context, db pg.DB, reader *metrics.Reader, deadline, now time.Time) error {
 	until := latest(now.Add(-settle), r.MeasuredUntil)
 	batch, err := pg.Structs[completedMatch](ctx, db, `
@@ -95,8 +99,12 @@ func (r Rollout) read(ctx context.Context, reader *metrics.Reader, batch []compl
 			return readings{}, err
 		}
 		for _, item := range result.Items {
-			found.matches, found.gates = append(found.matches, item.Dims["match"]), append(found.gates, gate.Metric)
-			found.past = append(found.past, past(gate, item.Value))
+			found.add(item.Dims["match"], gate.Metric, past(gate, item.Value))
+		}
+	}
+	if len(found.matches) > 0 {
+		for _, match := range batch {
+			found.add(match.ID, anyGate, false)
 		}
 	}
 	return found, nil
@@ -116,9 +124,9 @@ func (r Rollout) record(ctx context.Context, db pg.DB, found readings, until tim
 		args := r.args(now)
 		args["matches"], args["gates"], args["past"] = found.matches, found.gates, found.past
 		// A share that cannot be told makes an event that favours neither build.
-		_, err = tx.Exec(ctx, `
+		_, err = tx.Exec(ctx, `WITH `+lonely+`
 			INSERT INTO rollout_measures AS known
-			SELECT @id, `+startBucket+`, gate, map, build = @build, past, `+matchIsAlone+`,
+			SELECT @id, `+startBucket+`, gate, map, build = @build, past, `+matchIsAlone()+`,
 				CASE WHEN past THEN coalesce(`+shareOfMatch+`, (build = @build)::int) ELSE 0 END, count(*), max(completed_at)
 			FROM unnest(@matches::text[], @gates::text[], @past::boolean[]) AS found (id, gate, past) JOIN matches m USING (id)
 			GROUP BY 2, 3, 4, 5, 6, 7, 8

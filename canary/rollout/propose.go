@@ -94,6 +94,13 @@ func Propose(ctx context.Context, db pg.DB, request Request, reader *metrics.Rea
 	if err != nil {
 		return Proposal{}, err
 	}
+	done, err := request.fulfilled(ctx, db, builds)
+	if err != nil {
+		return Proposal{}, err
+	}
+	if len(done) > 0 {
+		return Proposal{Rollout: done[0]}, nil
+	}
 	r, err := request.rollout(builds, now)
 	if err != nil {
 		return Proposal{}, err
@@ -126,12 +133,23 @@ func Propose(ctx context.Context, db pg.DB, request Request, reader *metrics.Rea
 		other.Stages, other.Pilot = preset.Stages, preset.Pilot
 		p.Alternatives = append(p.Alternatives, seen.forecast(preset.Name, other))
 	}
-	_, rivals, err := r.admit(ctx, db, builds, request.Replace)
+	_, rivals, err := r.admit(ctx, db, builds, request)
 	for _, rival := range rivals {
 		p.Replaces = append(p.Replaces, rival.ID)
 		p.Warnings = append(p.Warnings, fmt.Sprintf("It aborts rollout %s of %s, which is at %s.", rival.ID, rival.Build, rival.StageName()))
 	}
 	return p, err
+}
+
+// fulfilled finds the rollout that has already done what is asked, so that a pipeline can be run again.
+func (q Request) fulfilled(ctx context.Context, db pg.DB, builds canary.Builds) ([]Rollout, error) {
+	asked := Rollout{Regions: append([]string{}, slices.Compact(slices.Sorted(slices.Values(q.Regions)))...)}
+	if current, _ := builds.BaselineIn(asked.firstRegion()); current.ID != q.Build {
+		return nil, nil
+	}
+	return pg.Structs[Rollout](ctx, db, `
+		SELECT * FROM rollouts WHERE build = $1 AND $2 IN ('', baseline) AND $3 IN ('', id) AND regions = $4 AND state = 'completed'
+		ORDER BY key DESC LIMIT 1`, q.Build, q.Baseline, q.ID, asked.Regions)
 }
 
 func (t traffic) forecast(preset string, plan rule.Plan) Forecast {

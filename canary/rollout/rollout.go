@@ -173,6 +173,7 @@ func Prune(ctx context.Context, db pg.DB, now time.Time) error {
 	_, err := db.Exec(ctx, `
 		WITH old AS (SELECT id FROM rollouts WHERE ended_at < $1),
 			starts AS (DELETE FROM rollout_starts WHERE rollout IN (TABLE old)),
+			packing AS (DELETE FROM rollout_packing WHERE rollout IN (TABLE old)),
 			measures AS (DELETE FROM rollout_measures WHERE rollout IN (TABLE old))
 		DELETE FROM rollout_verdicts v WHERE rollout IN (TABLE old) AND id < (SELECT max(id) FROM rollout_verdicts WHERE rollout = v.rollout)`,
 		now.Add(-retention))

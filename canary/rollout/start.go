@@ -17,22 +17,23 @@ import (
 )
 
 // Start begins a rollout, with no evidence from any earlier one. Asked again
-// while that is under way, it returns the same rollout and changes nothing.
+// while that is under way or has put the build in place, it
+// returns the same rollout and changes nothing.
 func Start(ctx context.Context, db pg.DB, intent audit.Intent, request Request, reader *metrics.Reader) (Rollout, audit.ID, error) {
 	if err := intent.Actor.Require(actor.Operate); err != nil {
 		return Rollout{}, 0, err
 	}
 	proposal, err := Propose(ctx, db, request, reader, intent.Now)
-	if err != nil {
-		return Rollout{}, 0, err
-	}
 	r := proposal.Rollout
+	if err != nil || !r.Active() {
+		return r, 0, err
+	}
 	entry, err := audit.Commit(ctx, db, intent, actor.Operate, func(tx pgx.Tx) (*audit.Change, error) {
 		builds, err := canary.LockRouting(ctx, tx)
 		if err != nil {
 			return nil, err
 		}
-		same, rivals, err := r.admit(ctx, tx, builds, request.Replace)
+		same, rivals, err := r.admit(ctx, tx, builds, request)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +66,7 @@ func (r Rollout) where() string {
 }
 
 // admit says why the rollout cannot start, or which one it repeats, or which ones it must replace.
-func (r Rollout) admit(ctx context.Context, db pg.DB, builds canary.Builds, replace bool) (same string, rivals []Rollout, err error) {
+func (r Rollout) admit(ctx context.Context, db pg.DB, builds canary.Builds, request Request) (same string, rivals []Rollout, err error) {
 	others, err := pg.Structs[Rollout](ctx, db, `SELECT * FROM rollouts WHERE ended_at IS NULL OR id = $1 ORDER BY key`, r.ID)
 	if err != nil {
 		return "", nil, err
@@ -73,12 +74,12 @@ func (r Rollout) admit(ctx context.Context, db pg.DB, builds canary.Builds, repl
 	for _, other := range others {
 		shared := slices.ContainsFunc([]string{other.Build, other.Baseline}, func(id string) bool { return id == r.Build || id == r.Baseline })
 		switch {
-		case other.Active() && r.repeats(other):
+		case other.Active() && r.repeats(other, request):
 			return other.ID, nil, nil
 		case other.ID == r.ID:
 			return "", nil, fault.New(fault.Conflict, "there is a rollout %q already; a new attempt needs a new id", r.ID)
 		case !shared || !other.overlaps(r.Regions):
-		case replace || len(other.HaltedMaps) > 0: // One that a verdict has condemned never keeps the fix out.
+		case request.Replace || len(other.HaltedMaps) > 0: // One that a verdict has condemned never keeps the fix out.
 			rivals = append(rivals, other)
 		default:
 			return "", nil, fault.New(fault.Conflict, "rollout %s of %s is under way%s; abort it, or ask to replace it", other.ID, other.Build, other.where())
@@ -87,9 +88,13 @@ func (r Rollout) admit(ctx context.Context, db pg.DB, builds canary.Builds, repl
 	return "", rivals, r.checkBuilds(builds)
 }
 
-func (r Rollout) repeats(other Rollout) bool {
+// repeats compares only what the request asked for, since defaults move with the fleet.
+func (r Rollout) repeats(other Rollout, asked Request) bool {
 	return r.Build == other.Build && r.Baseline == other.Baseline && r.Approval == other.Approval &&
-		slices.Equal(r.Regions, other.Regions) && slices.Equal(r.Plan.Stages, other.Plan.Stages)
+		slices.Equal(r.Regions, other.Regions) && slices.Equal(r.Plan.Stages, other.Plan.Stages) &&
+		(asked.ID == "" || r.ID == other.ID) && (asked.Gates == nil || slices.Equal(r.Plan.Gates, other.Plan.Gates)) &&
+		(asked.LifetimeS == 0 || r.Plan.LifetimeS == other.Plan.LifetimeS) && (asked.DeadlineS == 0 || r.DeadlineS == other.DeadlineS) &&
+		((asked.Pilot == nil && asked.Preset == "") || r.Plan.Pilot == other.Plan.Pilot)
 }
 
 func (r Rollout) checkBuilds(builds canary.Builds) error {
@@ -144,6 +149,9 @@ func (r Rollout) routingWarnings(builds canary.Builds) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s is pinned to %s, and takes no part.", mode, other.ID))
 		}
 	}
+	for _, halt := range baseline.Halts {
+		warnings = append(warnings, fmt.Sprintf("%s is halted on %s, so %s gets every match there at once.", r.Baseline, halt.Map, r.Build))
+	}
 	if !baseline.AcceptsAllOf(build) {
 		warnings = append(warnings, fmt.Sprintf("Some clients can join only %s. All their matches go to it at once, and are judged against absolute limits.", r.Build))
 	}
@@ -173,8 +181,8 @@ func (r Rollout) insert(ctx context.Context, tx pgx.Tx, builds canary.Builds, in
 	}
 	_, err := tx.Exec(ctx, `
 		WITH taken_over AS (UPDATE builds SET share = 0 WHERE id = $2)
-		INSERT INTO rollouts (id, build, baseline, regions, preset, plan, approval, deadline_s, state, position, share, actor, reason, started_at, measured_until)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14)`,
+		INSERT INTO rollouts (id, build, baseline, regions, preset, plan, approval, deadline_s, state, position, share, actor, reason, started_at, measured_until, tallied_key, seen_key)
+		SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14, key, key FROM (SELECT coalesce(max(key), 0) AS key FROM matches) newest`,
 		r.ID, r.Build, r.Baseline, r.Regions, r.Preset, r.Plan, r.Approval, r.DeadlineS, r.State, r.Position, r.Share,
 		intent.Actor.Name, strings.TrimSpace(intent.Reason), intent.Now)
 	if err != nil {

@@ -72,7 +72,7 @@ func (j judgement) store(ctx context.Context, tx pgx.Tx) (stored bool, err error
 		return a.Canary.Crashed == b.Canary.Crashed && a.Baseline.Crashed == b.Baseline.Crashed && a.Halted == b.Halted
 	}
 	if j.verdict.Decision == Hold && last.Verdict.Decision == Hold && j.now.Sub(last.Time) < r.bucket() &&
-		len(j.verdict.Next.Resting) == len(r.Position.Resting) && j.evidence.Stale == last.Evidence.Stale &&
+		len(j.verdict.Next.Resting) == len(r.Position.Resting) && j.verdict.Next.Quota == r.Position.Quota && j.evidence.Stale == last.Evidence.Stale &&
 		slices.EqualFunc(j.verdict.Waiting, last.Verdict.Waiting, sameWait) && slices.EqualFunc(j.evidence.Maps, last.Evidence.Maps, sameCrashes) {
 		return false, nil
 	}

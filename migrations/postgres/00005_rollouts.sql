@@ -71,8 +71,7 @@ CREATE TABLE rollout_starts (
     bucket         timestamptz NOT NULL,
     canary         boolean NOT NULL,
     started        integer NOT NULL,
-    alone          integer NOT NULL,
-    unopposed      boolean NOT NULL, -- those that carry no share are alone
+    certain        integer NOT NULL, -- those that carry the share 1
     fell_back      integer NOT NULL,
     drawn          integer NOT NULL, -- those that carry a share
     expected       double precision NOT NULL,
@@ -80,10 +79,19 @@ CREATE TABLE rollout_starts (
     PRIMARY KEY (rollout, map, region, mode, client_version, bucket, canary)
 );
 
+-- How much fuller the baseline's processes were than the canary's, in each bucket that saw a crash.
+CREATE TABLE rollout_packing (
+    rollout text NOT NULL REFERENCES rollouts (id) ON DELETE CASCADE,
+    bucket  timestamptz NOT NULL,
+    crashes integer NOT NULL,
+    ratio   double precision NOT NULL,
+    PRIMARY KEY (rollout, bucket)
+);
+
 CREATE TABLE rollout_measures (
     rollout   text NOT NULL REFERENCES rollouts (id) ON DELETE CASCADE,
     bucket    timestamptz NOT NULL, -- of the matches' start
-    gate      text NOT NULL,
+    gate      text NOT NULL,        -- empty: every match that was read, with or without data
     map       text NOT NULL,
     canary    boolean NOT NULL,
     past      boolean NOT NULL,

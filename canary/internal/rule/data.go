@@ -33,12 +33,16 @@ func (j *judgement) checkData() {
 		hold(WaitData, "No match has started lately, and nothing advances while nothing is played.")
 	}
 	j.checkDraws()
-	if due := j.canary.Finished + j.canary.Unknown; float64(j.canary.Unknown) > unknownCap*float64(due) {
+	if due := j.canary.Finished + j.canary.Unknown; j.tooManyUnknown() {
 		j.wait(WaitUnknown, "", func() (string, float64) {
 			return fmt.Sprintf("%s of %s canary matches that should be over have no known end (%s); the limit is %s. Check that its servers report their ends.",
 				whole(j.canary.Unknown), whole(due), percent(float64(j.canary.Unknown)/float64(due)), percent(unknownCap)), 0
 		})
 	}
+}
+
+func (j *judgement) tooManyUnknown() bool {
+	return float64(j.canary.Unknown) > unknownCap*float64(j.canary.Finished+j.canary.Unknown)
 }
 
 // checkDraws names single maps only where the total hides them.

@@ -28,15 +28,28 @@ func (j *judgement) checkPilot() {
 		j.wait(WaitPilot, "", func() (string, float64) {
 			return fmt.Sprintf("The pilot's %s matches are being played out, for another %s.", whole(j.canary.Started), span(left)), left.Seconds()
 		})
-	} else if j.canary.Finished == 0 {
-		j.wait(WaitData, "", func() (string, float64) { return "None of the pilot's matches is known to have finished.", 0 })
+	} else if j.canary.Finished == 0 || j.tooManyUnknown() {
+		j.repeatPilot()
 	}
 }
+
+// repeatPilot wakes the maps for another round, since only new matches can make up for lost or excluded ones.
+func (j *judgement) repeatPilot() {
+	j.verdict.Next.Resting = nil
+	for m := range j.evidence.Maps {
+		j.verdict.Next.Quota = max(j.verdict.Next.Quota, j.evidence.Maps[m].Canary.Started+j.plan.Pilot)
+	}
+	j.wait(WaitData, "", func() (string, float64) {
+		return fmt.Sprintf("Only %s of the pilot's %s matches are known to have finished, so it is played again.", whole(j.canary.Finished), whole(j.canary.Started)), 0
+	})
+}
+
+func (j *judgement) quota() int { return max(j.plan.Pilot, j.at.Quota) }
 
 func (j *judgement) rest() {
 	for m := range j.evidence.Maps {
 		on := &j.evidence.Maps[m]
-		if _, resting := j.verdict.Next.Resting[on.Map]; !resting && on.Canary.Started >= j.plan.Pilot {
+		if _, resting := j.verdict.Next.Resting[on.Map]; !resting && on.Canary.Started >= j.quota() {
 			next := map[string]time.Time{on.Map: j.now}
 			maps.Copy(next, j.verdict.Next.Resting)
 			j.verdict.Next.Resting = next
@@ -65,10 +78,10 @@ func (j *judgement) filling() (first, last time.Time, short *MapEvidence) {
 }
 
 func (j *judgement) describeFilling(short *MapEvidence, first time.Time) (string, float64) {
-	text := fmt.Sprintf("%s: the pilot has started %s of its %s matches.", short.Map, whole(short.Canary.Started), whole(j.plan.Pilot))
+	text := fmt.Sprintf("%s: the pilot has started %s of its %s matches.", short.Map, whole(short.Canary.Started), whole(j.quota()))
 	fill := 0.0
 	if rate := j.canaryPerS(j.popularity(short)); rate > 0 {
-		fill = float64(j.plan.Pilot-short.Canary.Started) / rate
+		fill = float64(j.quota()-short.Canary.Started) / rate
 	}
 	if !first.IsZero() {
 		patience := first.Add(j.plan.Lifetime()).Sub(j.now)

@@ -44,6 +44,7 @@ type Position struct {
 	Since time.Time `json:"since" doc:"When the pilot or the stage began."`
 	// Resting is the maps that have had their pilot matches, and since when. They get no more until the pilot ends.
 	Resting map[string]time.Time `json:"resting,omitempty"`
+	Quota   int                  `json:"quota,omitempty" doc:"In a pilot that is being repeated, the canary matches that each map rests at."`
 }
 
 // Start is the position of a new rollout.

@@ -70,7 +70,7 @@ func (j *judgement) try(gate Gate) {
 	o := oddsFor(gate.Metric)
 	j.trials = append(j.trials, j.compare(gate, &o))
 	for m := range j.evidence.Maps {
-		if j.evidence.Maps[m].Canary.Alone > 0 {
+		if canary := &j.evidence.Maps[m].Canary; canary.Alone > 0 || canary.Measured[gate.Metric].Alone > 0 {
 			j.trials = append(j.trials, j.againstLimits(gate, &o))
 			return
 		}

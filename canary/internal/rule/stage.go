@@ -76,6 +76,9 @@ func (j *judgement) checkDoubts() {
 	last := j.plan.last()
 	for i := range j.trials {
 		t := &j.trials[i]
+		if j.lastStage() && !t.absolute {
+			continue // With no baseline, nothing could ever settle a comparison's doubt.
+		}
 		named := false
 		for m := range t.maps {
 			if on := &j.evidence.Maps[m]; !on.Halted && t.maps[m].value >= doubtLine && !j.harmless(t, m, last.MapLimit) {

@@ -64,7 +64,9 @@ func (c rolloutStartCommand) Run(r run) error {
 	if err != nil {
 		return err
 	}
-	r.note("Preset %s: %s. %s", preview.Preset, cost(preview.Forecast.Forecast), preview.Forecast.Proves)
+	if preview.Active() {
+		r.note("Preset %s: %s. %s", preview.Preset, cost(preview.Forecast.Forecast), preview.Forecast.Proves)
+	}
 	if err := c.warn(r, preview.Warnings...); err != nil {
 		return err
 	}
@@ -81,6 +83,9 @@ func (c rolloutStartCommand) Run(r run) error {
 }
 
 func (s startedRollout) sentence() string {
+	if !s.Active() {
+		return fmt.Sprintf("Rollout %s of %s has already completed.", s.ID, s.Build)
+	}
 	if s.AuditID == 0 {
 		return fmt.Sprintf("Rollout %s of %s is already under way, at %s.", s.ID, s.Build, s.StageName())
 	}
@@ -88,6 +93,10 @@ func (s startedRollout) sentence() string {
 }
 
 func (s startedRollout) compare(r run) {
+	if !s.Active() {
+		r.say("%s", s.sentence())
+		return
+	}
 	r.say("%s against %s, at %.3g matches a second of %s each. It halts on crashes.", s.Build, s.Baseline, s.Forecast.MatchesPerS, s.Plan.Lifetime())
 	for _, gate := range s.Plan.Gates {
 		r.say("It also compares matches that %s.", gate.Words)
