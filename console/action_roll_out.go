@@ -158,7 +158,7 @@ func proposalEffects(p rollout.Proposal) []string {
 	}
 	return []string{
 		fmt.Sprintf("%s takes new matches from %s in %s: %s.", r.Build, r.Baseline, regionsText(r), strings.Join(shares, ", then ")), expected, p.Proves,
-		"It is halted, on one map or on all, if more of its matches than of the baseline's " + strings.Join(faults, ", or ") + ".", advance,
+		"It is halted, on one map or on all, once it has clearly more than its share of the matches that " + strings.Join(faults, ", or ") + ".", advance,
 	}
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tickwatch/tickwatch/console/internal/ui"
@@ -22,12 +23,21 @@ func (v *visit) crashesPanel(build, rollout string) ui.Panel {
 		signature := ui.Cell{Text: orUnknown(g.Crash.Signature), Prose: true, Mono: true}
 		table.Add(signature, v.buildCell(g.Build), ui.Text(strings.Join(g.Maps, ", ")), textOrMissing(g.Crash.ExitStatus), ui.Whole(g.Count), ui.When(g.Last, v.now), matchCell(g.LastMatch))
 		if output := strings.TrimSpace(g.Crash.Output); output != "" && len(panel.Excerpts) < maxExcerpts {
-			lines := strings.Split(output, "\n")
 			panel.Excerpts = append(panel.Excerpts, ui.Excerpt{
 				Facts: []ui.Fact{{Label: "Last lines of " + g.LastMatch + ", on " + g.Build, Value: signature.To(matchPath(g.LastMatch) + "#crash")}},
-				Text:  strings.Join(lines[max(len(lines)-lastLines, 0):], "\n"),
+				Text:  lastWords(output, g.Crash.Signature),
 			})
 		}
 	}
 	return panel
+}
+
+// lastWords starts where the output names the cause, since a stack trace ends far from that.
+func lastWords(output, signature string) string {
+	lines := strings.Split(output, "\n")
+	from := max(len(lines)-lastLines, 0)
+	if i := slices.IndexFunc(lines[:from], func(line string) bool { return signature != "" && strings.Contains(line, signature) }); i >= 0 {
+		from = i
+	}
+	return strings.Join(lines[from:], "\n")
 }

@@ -38,7 +38,8 @@ func overviewPage(v *visit) (ui.Page, error) {
 		return ui.Page{}, err
 	}
 	total, byBand, byNetwork := totals(), waits(), network()
-	notices := slices.Concat(v.rolloutNotices(b.all), v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
+	rollouts := v.rolloutNotices(b.all)
+	notices := slices.Concat(rollouts, v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
 	calm := ui.Notice{Tone: ui.Good, Text: "Nothing measured misses its objective " + v.window.words + "."}
 	if total.status(frameOverruns, group{}) == objective.Thin {
 		calm = ui.Notice{Tone: ui.Thin, Text: "There is too little telemetry " + v.window.words + " to say how the fleet is doing."}
@@ -51,6 +52,11 @@ func overviewPage(v *visit) (ui.Page, error) {
 		waiting += backlog.Players
 	}
 	p := ui.Page{Title: "Overview", Ranges: v.ranges(), Live: true, Answer: answer(notices, calm)}
+	for _, notice := range rollouts { // No table here shows them, so none is cut.
+		if !slices.ContainsFunc(p.Answer, func(shown ui.Notice) bool { return shown.Text == notice.Text }) {
+			p.Answer = append(p.Answer, notice)
+		}
+	}
 	p.Panels = []ui.Panel{{ID: "now", Title: "Now", Stats: []ui.Stat{
 		{Label: "Live matches", Value: ui.Whole(census.Live).To("/matches?state=running").Noted(ui.Count(census.AwaitingResult) + " awaiting a result")},
 		{Label: "Players in a match", Value: ui.Whole(census.Players).Noted(ui.Count(waiting) + " more in the queue")},

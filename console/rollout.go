@@ -182,7 +182,7 @@ func (v *visit) waitingPanel(s standing) ui.Panel {
 		if wait.EstimateS > 0 {
 			estimate = ui.Cell{Text: "about " + spanOf(wait.EstimateS), Number: &wait.EstimateS}
 		}
-		if wait.Kind == rollout.WaitMap && !slices.Contains(s.WaivedMaps, wait.Map) {
+		if wait.Kind == rollout.WaitMap && !s.crashedOn(wait.Map) && !slices.Contains(s.WaivedMaps, wait.Map) {
 			offers = v.rolloutOffer(s.Rollout, ui.Link{Text: "Waive", Label: "Waive " + wait.Map}, "waive", "map", wait.Map)
 		}
 		longest, known = max(longest, wait.EstimateS), known && wait.EstimateS > 0

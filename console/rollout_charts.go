@@ -30,6 +30,7 @@ func (v *visit) evidenceCharts(s standing) (panels []ui.Panel) {
 		}
 		all = append(all, look)
 	}
+	all = append(all, rollout.Look{Time: v.window.to})
 	for _, absolute := range []bool{false, true} {
 		for i, gate := range gatesOf(s.Rollout) {
 			chart := evidenceChart(all, gate.Metric, absolute)

@@ -71,6 +71,16 @@ func readingCell(reading rollout.Reading) ui.Cell {
 	return cell
 }
 
+// evidenceCell allows for a map that was halted at the line of all maps, which is lower than its own.
+func evidenceCell(reading rollout.Reading, halted bool, maps int) ui.Cell {
+	if pooledLine := reading.Line / float64(maps); halted && reading.Value >= pooledLine && reading.Value < reading.Line {
+		reading.Line = pooledLine
+	}
+	cell := readingCell(reading)
+	cell.Text = "Evidence " + cell.Text
+	return cell
+}
+
 // evidenceGrid shows both builds on each map as one verdict saw them. Only the latest has actions.
 func (v *visit) evidenceGrid(s standing, record rollout.Record) ui.Panel {
 	flat := &ui.Table{Columns: append(ui.Columns("Map", "Gate", "Build"), []ui.Column{
@@ -82,8 +92,7 @@ func (v *visit) evidenceGrid(s standing, record rollout.Record) ui.Panel {
 		grid.Add(v.mapCell(s, on, record.ID == s.last.ID))
 	}
 	running := slices.DeleteFunc(slices.Clone(all), func(on rollout.MapEvidence) bool { return on.Halted })
-	pooled := len(running) > 1
-	if pooled {
+	if len(running) > 1 {
 		grid.Add(ui.Text("All maps").Noted("that are not halted"))
 	}
 	for _, gate := range gatesOf(s.Rollout) {
@@ -103,8 +112,8 @@ func (v *visit) evidenceGrid(s standing, record rollout.Record) ui.Panel {
 				flat.Add(ui.Text(name), ui.Text(gate.Metric), ui.Text(interval.Label), ui.Whole(seen.bad), ui.Whole(seen.of), ui.Number(interval.Low, "ratio"), ui.Number(interval.High, "ratio"))
 			}
 			if reading, found := nearest(record.Verdict.Readings, func(r rollout.Reading) bool { return r.Gate == gate.Metric && r.Map == name }); found {
-				cell.More = []ui.Cell{readingCell(reading)}
-				cell.More[0].Text = "Evidence " + cell.More[0].Text
+				halted := row < len(all) && (all[row].HaltedByRule || record.Verdict.Map == name)
+				cell.More = []ui.Cell{evidenceCell(reading, halted, len(all))}
 			}
 			grid.Rows[row] = append(grid.Rows[row], cell)
 		}

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/tickwatch/tickwatch/canary/rollout"
@@ -43,7 +44,10 @@ func (v *visit) verdictsPanel(r rollout.Rollout) ui.Panel {
 			row = append(row, ui.Text(ui.Count(seen.bad)+" of "+ui.Count(seen.of)))
 		}
 		closest := ui.Missing()
-		if reading, found := nearest(record.Verdict.Readings, func(rollout.Reading) bool { return true }); found {
+		running := func(reading rollout.Reading) bool {
+			return !slices.ContainsFunc(record.Evidence.Maps, func(on rollout.MapEvidence) bool { return on.Halted && on.Map == reading.Map })
+		}
+		if reading, found := nearest(record.Verdict.Readings, running); found {
 			closest = readingCell(reading).Noted(gateTitle(reading.Gate) + " on " + cmp.Or(reading.Map, "all maps"))
 		}
 		table.Add(append(row, closest)...)

@@ -56,9 +56,16 @@ func (v *visit) underWay(builds canary.Builds) ([]standing, error) {
 	return all, nil
 }
 
+// crashedOn tells a map that lacks proof because of crashes from one that is only seldom played.
+func (s standing) crashedOn(mapName string) bool {
+	return slices.ContainsFunc(s.last.Evidence.Maps, func(on rollout.MapEvidence) bool { return on.Map == mapName && on.Canary.Crashed > 0 })
+}
+
 // tone is good only for a rollout that has completed: a hold has proved nothing yet.
 func (s standing) tone() ui.Tone {
-	worrying := slices.ContainsFunc(s.answer.Waiting, func(w rollout.Wait) bool { return w.Kind == rollout.WaitDoubt })
+	worrying := slices.ContainsFunc(s.answer.Waiting, func(w rollout.Wait) bool {
+		return w.Kind == rollout.WaitDoubt || (w.Kind == rollout.WaitMap && w.EstimateS == 0 && s.crashedOn(w.Map))
+	})
 	switch {
 	case !s.Active():
 		return rolloutState(s.Rollout).Tone

@@ -100,7 +100,7 @@ function lines(chart) {
     };
     if (planned) Object.assign(line, { dash: [5, 4], width: 1.25, paths: uPlot.paths.stepped?.({ align: 1 }) });
     if (chart.across === "durations") line.fill = `color-mix(in srgb, ${stroke} 14%, transparent)`;
-    if (chart.across === "ages") Object.assign(line, { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ size: [0.42], align: i ? 1 : -1 }) });
+    if (chart.across === "ages") Object.assign(line, { fill: stroke, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.42], align: i ? 1 : -1 }) });
     return previous ? [line, { ...line, label: `${label}, before`, width: 1, dash: [3, 4] }] : [line];
   });
 }
@@ -198,7 +198,7 @@ function create(host, current) {
     cursor: { sync: { key: "page" }, y: false, drag: { x: true, y: false, setScale: !chart.zooms } },
     scales: { y: { range: (_plot, _min, max) => [0, Math.max(max ?? 0, current().limit?.value ?? 0) * 1.12 || (chart.unit === "ratio" ? 0.01 : 1)] } },
     axes: [
-      { ...axis, size: 26, space: 56, incrs: tickSeconds, values: [[86400, "{MMM} {D}"], [3600, "{WWW} {HH}:{mm}"], [60, "{HH}:{mm}"], [0.001, "{HH}:{mm}:{ss}"]] },
+      { ...axis, size: 26, space: 66, incrs: tickSeconds, values: [[86400, "{MMM} {D}"], [3600, "{WWW} {HH}:{mm}"], [60, "{HH}:{mm}"], [0.001, "{HH}:{mm}:{ss}"]] },
       { ...axis, size: chart.unit === "per_10k" ? 76 : 56, values: (_plot, ticks) => ticks.map((tick) => quantity(tick, chart.unit)) },
     ],
     series: [{ label: "At", value: (_plot, time) => (time == null ? "latest" : clock.format(time * 1000)) }, ...lines(chart)],

@@ -11,10 +11,8 @@ let restorations = [];
 /** @param {Element} region */
 function remember(region) {
   const id = region.id;
-  const scroller = region.querySelector(".scroll");
-  if (scroller) {
-    const { scrollLeft, scrollTop } = scroller;
-    restorations.push(() => document.getElementById(id)?.querySelector(".scroll")?.scrollTo(scrollLeft, scrollTop));
+  for (const [i, { scrollLeft, scrollTop }] of [...region.querySelectorAll(".scroll")].entries()) {
+    restorations.push(() => document.getElementById(id)?.querySelectorAll(".scroll")[i]?.scrollTo(scrollLeft, scrollTop));
   }
   const focused = document.activeElement;
   if (focused && region.contains(focused)) {
