@@ -81,11 +81,12 @@ func (o Order) fits(mode rotation.Mode, hosted []string) error {
 func (a *Allocator) reserve(builds canary.Builds, slot canary.Slot, uniform float64) (canary.Pick, fleet.Reservation, bool) {
 	held := map[string]fleet.Reservation{}
 	pick, ok := builds.Pick(slot, uniform, func(build string) bool {
-		server, ready := held[build]
-		if !ready {
-			if server, ready = a.fleet.Reserve(slot.Region, build); ready {
-				held[build] = server
-			}
+		if _, have := held[build]; have {
+			return true
+		}
+		server, ready := a.fleet.Reserve(slot.Region, build)
+		if ready {
+			held[build] = server
 		}
 		return ready
 	})
