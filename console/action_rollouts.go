@@ -133,7 +133,7 @@ func planExclude(v *visit, s standing, in url.Values) (plan, error) {
 		}
 		return rollout.Exclude(v.ctx, v.DB, intent, s.ID, from, to)
 	}
-	if fromErr != nil || toErr != nil {
+	if !from.Before(to) || from.IsZero() { // The form has yet to be filled in.
 		return p, nil
 	}
 	ours, theirs, err := s.CrashesBetween(v.ctx, v.DB, from, to)
