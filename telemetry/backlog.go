@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
 )
 
 const (
@@ -20,7 +21,7 @@ type batch struct {
 	stream Stream
 	key    string
 	rows   int
-	ndjson []byte
+	body   []byte
 }
 
 // backlog holds sealed batches and sends them in order, one at a time.
@@ -36,6 +37,8 @@ type backlog struct {
 	bytes    int
 	finished bool
 
+	// told is the drops that a collector has heard of.
+	told dropCounts
 	// lastFailure may be read once deliver has returned.
 	lastFailure error
 }
@@ -48,7 +51,7 @@ func (b *backlog) push(sealed batch) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.waiting = append(b.waiting, sealed)
-	b.bytes += len(sealed.ndjson)
+	b.bytes += len(sealed.body)
 	for b.bytes > b.maxBytes && len(b.waiting) > 1 {
 		b.drops.add(dropBacklogFull, b.removeOldest().rows)
 	}
@@ -67,7 +70,7 @@ func (b *backlog) removeOldest() batch {
 	oldest := b.waiting[0]
 	b.waiting[0] = batch{}
 	b.waiting = b.waiting[1:]
-	b.bytes -= len(oldest.ndjson)
+	b.bytes -= len(oldest.body)
 	return oldest
 }
 
@@ -97,10 +100,17 @@ func (b *backlog) deliver(ctx context.Context) {
 
 // send retries until the sink has answered for good, or ctx ends.
 func (b *backlog) send(ctx context.Context, sealed batch) (answered bool) {
+	_, binary := b.sink.(BinarySink)
+	dropped := b.drops.snapshot()
+	if untold := dropped.since(b.told); binary && len(untold) > 0 {
+		sealed.body = wire.AppendDrops(sealed.body, untold)
+	}
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, longestRetry) {
-		receipt, err := b.sink.Send(ctx, sealed.stream, sealed.key, sealed.ndjson)
+		receipt, err := b.sink.Send(ctx, sealed.stream, sealed.key, sealed.body)
 		if err == nil || refusedForGood(err) {
-			b.settle(sealed, receipt, err)
+			if b.settle(sealed, receipt, err); receipt.Accepted > 0 {
+				b.told = dropped
+			}
 			return true
 		}
 		if ctx.Err() != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tickwatch/tickwatch/internal/ident"
+	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
 )
 
 const (
@@ -60,6 +61,8 @@ type Emitter struct {
 
 	identity string
 	sequence uint64
+	binary   bool
+	writer   wire.Writer
 	lines    bytes.Buffer
 	backlog  *backlog
 	drops    *drops
@@ -82,6 +85,7 @@ func NewEmitter(config EmitterConfig) *Emitter {
 		identity: fmt.Sprintf("%.64s/%s", headerSafe(cmp.Or(config.Source, "emitter")), ident.New("boot")),
 		drops:    &drops{},
 	}
+	_, e.binary = config.Sink.(BinarySink)
 	e.backlog = newBacklog(config.Sink, cmp.Or(max(config.BacklogBytes, 0), defaultBacklogBytes), e.drops, log)
 	if config.Registerer != nil {
 		e.drops.register(config.Registerer, log)
@@ -173,27 +177,36 @@ func (e *Emitter) sealUntilClosed(every time.Duration) {
 
 // seal turns the rows now in a queue into batches, which never change again.
 func seal[R Row](e *Emitter, stream Stream, queue chan R) {
-	waiting := len(queue)
-	if waiting == 0 {
-		return
-	}
-	encoder, rows := json.NewEncoder(&e.lines), 0
-	var row R
-	for ; waiting > 0; waiting-- {
-		row = <-queue
-		if err := encoder.Encode(&row); err != nil {
-			e.drops.add(dropUnencodable, 1)
-		} else {
+	rows := 0
+	for waiting := len(queue); waiting > 0; waiting-- {
+		if encode(e, <-queue) {
 			rows++
+		} else {
+			e.drops.add(dropUnencodable, 1)
 		}
-		if rows > 0 && (waiting == 1 || e.lines.Len() >= maxBatchBytes) {
+		if rows > 0 && (waiting == 1 || e.lines.Len()+e.writer.Len() >= maxBatchBytes) {
 			e.sequence++
-			key := fmt.Sprintf("%s/%d", e.identity, e.sequence)
-			e.backlog.push(batch{stream: stream, key: key, rows: rows, ndjson: bytes.Clone(e.lines.Bytes())})
-			e.lines.Reset()
+			e.backlog.push(batch{stream: stream, key: fmt.Sprintf("%s/%d", e.identity, e.sequence), rows: rows, body: e.takeEncoded()})
 			rows = 0
 		}
 	}
+}
+
+func encode[R Row](e *Emitter, row R) (ok bool) {
+	if !e.binary {
+		return json.NewEncoder(&e.lines).Encode(row) == nil
+	}
+	row.write(&e.writer)
+	e.writer.EndRow()
+	return true
+}
+
+func (e *Emitter) takeEncoded() []byte {
+	if e.binary {
+		return e.writer.Finish()
+	}
+	defer e.lines.Reset()
+	return bytes.Clone(e.lines.Bytes())
 }
 
 func headerSafe(text string) []byte {

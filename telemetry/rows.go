@@ -11,6 +11,8 @@ import (
 	"encoding/json"
 	"net/netip"
 	"time"
+
+	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
 )
 
 // Stream names a kind of row, and the ClickHouse table that holds it.
@@ -157,6 +159,7 @@ type OutcomeRow struct {
 // Row is any of the row types.
 type Row interface {
 	FrameRow | NetworkRow | ShotRow | TicketRow | OutcomeRow
+	write(*wire.Writer)
 }
 
 // Encode returns rows as the NDJSON that a Sink takes.

@@ -21,7 +21,7 @@ const (
 	gzipMagic        = "\x1f\x8b"
 )
 
-// openBody returns the body as plain text, bounded in size and time. Gzip is
+// openBody returns the body unzipped, bounded in size and time. Gzip is
 // recognised by its first bytes, since people post .gz files without the header.
 func openBody(w http.ResponseWriter, request *http.Request) (io.Reader, error) {
 	encoding := strings.ToLower(request.Header.Get("Content-Encoding"))

@@ -13,45 +13,28 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/labstack/echo/v4"
-	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tickwatch/tickwatch/internal/embedded"
-	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/internal/asn"
+	"github.com/tickwatch/tickwatch/telemetry/internal/intake"
+	"github.com/tickwatch/tickwatch/telemetry/internal/labels"
 	"github.com/tickwatch/tickwatch/telemetry/internal/spool"
+	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 )
 
 const (
-	defaultSpoolBytes = 4 << 30
-	firstRetry        = 250 * time.Millisecond
-	longestRetry      = 10 * time.Second
+	firstRetry   = 250 * time.Millisecond
+	longestRetry = 10 * time.Second
 )
-
-// Config configures a Collector.
-type Config struct {
-	// SpoolDir is created if need be, and locked until Close.
-	SpoolDir string
-	// SpoolBytes bounds the telemetry that waits on disk (4 GiB).
-	SpoolBytes int64
-	ClickHouse driver.Conn
-	ASN        []telemetry.ASNRange
-	// ControlPlaneURL is where callers' tokens are checked and results are sent.
-	ControlPlaneURL string
-	// Token is the collector's own, with which it forwards results.
-	Token      string
-	Registerer prometheus.Registerer
-	Log        *slog.Logger
-}
 
 // Collector is the service. Add its Routes, Run it, and Close it last.
 type Collector struct {
@@ -62,13 +45,20 @@ type Collector struct {
 	relay     *relay
 	tokens    *tokens
 	meters    *meters
-	// parsing has a slot for each body that may be in memory at once.
-	parsing chan struct{}
+	journal   *journal
+	reporter  *reporter
+	labels    map[string]*labels.Set
+
+	bodies, largeBodies slots
+	dir                 string
+	diskFull            atomic.Bool
+	asnFile             *asn.File
+	asnFailure          atomic.Pointer[error]
 }
 
 // New opens the spool. It needs neither ClickHouse nor the control plane to be up.
 func New(config Config) (*Collector, error) {
-	if err := config.check(); err != nil {
+	if err := cmp.Or(config.check(), CheckLabelCaps(config.LabelCaps)); err != nil {
 		return nil, err
 	}
 	config.ControlPlaneURL = strings.TrimRight(config.ControlPlaneURL, "/")
@@ -81,13 +71,17 @@ func New(config Config) (*Collector, error) {
 		return nil, err
 	}
 	c := &Collector{
-		log:       config.Log,
-		unlock:    sync.OnceFunc(unlock),
-		quota:     &spool.Quota{Limit: cmp.Or(config.SpoolBytes, defaultSpoolBytes)},
-		pipelines: map[telemetry.Stream]*pipeline{},
-		tokens:    newTokens(config.ControlPlaneURL, filepath.Join(config.SpoolDir, "tokens.json"), config.Log),
-		meters:    newMeters(),
-		parsing:   make(chan struct{}, maxParsing),
+		log:         config.Log,
+		unlock:      sync.OnceFunc(unlock),
+		quota:       &spool.Quota{Limit: cmp.Or(config.SpoolBytes, defaultSpoolBytes)},
+		pipelines:   map[telemetry.Stream]*pipeline{},
+		tokens:      newTokens(config.ControlPlaneURL, filepath.Join(config.SpoolDir, "tokens.json"), config.Log),
+		meters:      newMeters(),
+		journal:     newJournal(),
+		labels:      config.labelSets(),
+		bodies:      make(slots, maxBodies),
+		largeBodies: make(slots, maxLargeBodies),
+		dir:         config.SpoolDir,
 	}
 	if err := c.open(config); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -95,29 +89,22 @@ func New(config Config) (*Collector, error) {
 	return c, nil
 }
 
-func (config *Config) check() error {
-	address, err := url.Parse(config.ControlPlaneURL)
-	switch {
-	case config.SpoolDir == "":
-		return errors.New("the collector needs a spool directory")
-	case config.SpoolBytes < 0:
-		return errors.New("the size of the collector's spool must not be negative")
-	case config.ClickHouse == nil:
-		return errors.New("the collector needs ClickHouse")
-	case err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https"):
-		return fmt.Errorf("the collector needs the control plane's http:// or https:// URL to check tokens, not %q", config.ControlPlaneURL)
-	}
-	return nil
-}
-
 func (c *Collector) open(config Config) (err error) {
-	resolver := asn.NewResolver(config.ASN)
-	for _, stream := range []telemetry.Stream{telemetry.Frames, telemetry.Network, telemetry.Shots, telemetry.Tickets} {
-		log, err := spool.Open(spool.Config{Dir: filepath.Join(config.SpoolDir, string(stream)), Quota: c.quota, Log: c.log})
+	if config.ASNFile != "" {
+		if c.asnFile, err = asn.OpenFile(config.ASNFile); err != nil {
+			return err
+		}
+	}
+	rules := intake.Config{Resolver: asn.NewResolver(config.ASN, c.asnFile), Labels: c.labels}
+	for _, layout := range table.Public() {
+		log, err := spool.Open(spool.Config{Dir: filepath.Join(config.SpoolDir, string(layout.Stream)), Quota: c.quota, Log: c.log})
 		if err != nil {
 			return err
 		}
-		c.pipelines[stream] = newPipeline(stream, log, resolver, config, c.meters)
+		c.pipelines[layout.Stream] = c.newPipeline(layout, intake.NewParser(layout, rules), log, config.ClickHouse)
+	}
+	if config.Name != "" {
+		c.reporter = newReporter(c, config)
 	}
 	if c.relay, err = newRelay(config, c.meters); err != nil {
 		return err
@@ -128,9 +115,10 @@ func (c *Collector) open(config Config) (err error) {
 	return c.register(config.Registerer)
 }
 
-// Routes adds the two routes that game servers post to.
+// Routes adds the routes that game servers and imports call.
 func (c *Collector) Routes(e *echo.Echo) {
 	e.POST("/v1/telemetry/:stream", c.handler(c.postTelemetry))
+	e.GET("/v1/telemetry/:stream/stored", c.handler(c.getStored))
 	e.POST("/v1/matches/:id/result", c.handler(c.postResult))
 }
 
@@ -142,6 +130,13 @@ func (c *Collector) Run(ctx context.Context) error {
 		workers.Go(func() { stream.run(ctx) })
 	}
 	workers.Go(func() { c.relay.run(ctx) })
+	workers.Go(func() { watch(ctx, c.checkDisk) })
+	if c.asnFile != nil {
+		workers.Go(func() { watch(ctx, c.checkASNFile) })
+	}
+	if c.reporter != nil {
+		workers.Go(func() { c.reporter.run(ctx) })
+	}
 	workers.Wait()
 	return nil
 }
@@ -149,10 +144,7 @@ func (c *Collector) Run(ctx context.Context) error {
 // Ready reports whether the collector has room for more. An outage of ClickHouse
 // does not make it unready: that is what the spool is for.
 func (c *Collector) Ready(context.Context) error {
-	if used := c.quota.Used(); used >= c.quota.Limit-c.quota.Limit/100 {
-		return fault.New(fault.Unavailable, "the spool holds %d of %d bytes", used, c.quota.Limit)
-	}
-	return nil
+	return c.checkRoom()
 }
 
 // Drain returns once every row acknowledged before the call is in ClickHouse, or

@@ -1,9 +1,11 @@
 package collector
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -15,14 +17,15 @@ import (
 
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/telemetry"
-	"github.com/tickwatch/tickwatch/telemetry/internal/ndjson"
+	"github.com/tickwatch/tickwatch/telemetry/internal/intake"
 	"github.com/tickwatch/tickwatch/telemetry/internal/spool"
+	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+	"github.com/tickwatch/tickwatch/telemetry/status"
 )
 
 const (
 	maxKeyBytes = 255
-	maxParsing  = 8
-	slotWait    = 5 * time.Second
+	storedWait  = 20 * time.Second
 )
 
 // handler answers an error as a problem, whichever error handler Echo has.
@@ -37,36 +40,55 @@ func (c *Collector) handler(serve func(echo.Context) error) echo.HandlerFunc {
 		if refusal.Kind == fault.Internal {
 			c.log.Error("a request failed", "route", call.Path(), "error", err)
 		}
+		found := status.Finding{
+			Kind: status.Refused, Reason: fmt.Sprintf("%d %s", refusal.Kind, http.StatusText(int(refusal.Kind))), Count: 1, Message: intake.Scrub(refusal.Public()),
+		}
+		if stream := c.pipelineOf(call); stream != nil {
+			found.Stream = string(stream.layout.Stream)
+		}
+		c.journal.find(time.Now(), found)
 		fault.WriteProblem(call.Response(), err)
 		return nil
 	}
 }
 
+func (c *Collector) pipelineOf(call echo.Context) *pipeline {
+	return c.pipelines[telemetry.Stream(strings.ToLower(pathParameter(call, "stream")))]
+}
+
+// streamFor returns the stream that a request names, if its token may send telemetry.
+func (c *Collector) streamFor(call echo.Context) (*pipeline, error) {
+	if err := c.tokens.authorize(call.Request(), telemetryPermission, time.Now()); err != nil {
+		return nil, err
+	}
+	if stream := c.pipelineOf(call); stream != nil {
+		return stream, nil
+	}
+	return nil, fault.New(fault.NotFound, "there is no stream %.64q; choose from %s", pathParameter(call, "stream"), table.PublicNames())
+}
+
 func (c *Collector) postTelemetry(call echo.Context) error {
-	request := call.Request()
-	if err := c.tokens.authorize(request, telemetryPermission, time.Now()); err != nil {
+	stream, err := c.streamFor(call)
+	if err != nil {
 		return err
 	}
-	name := pathParameter(call, "stream")
-	stream, ok := c.pipelines[telemetry.Stream(strings.ToLower(name))]
-	if !ok {
-		return fault.New(fault.NotFound, "there is no stream %.64q; choose from frames, network, shots, tickets", name)
-	}
+	request := call.Request()
 	key := request.Header.Get("Idempotency-Key")
 	if len(key) > maxKeyBytes {
 		return fault.New(fault.Malformed, "the Idempotency-Key is %d bytes long; the limit is %d", len(key), maxKeyBytes)
 	}
-	select {
-	case c.parsing <- struct{}{}:
-		defer func() { <-c.parsing }()
-	case <-time.After(slotWait):
-		return retryLater(time.Second, fault.New(fault.RateLimited, "the collector is already reading %d bodies", maxParsing))
+	if err := c.checkRoom(); err != nil {
+		return err
 	}
+	if err := c.bodies.take(request.Context(), "bodies"); err != nil {
+		return err
+	}
+	defer c.bodies.release()
 	body, err := openBody(call.Response(), request)
 	if err != nil {
 		return err
 	}
-	answer, duplicate, err := stream.ingest(body, key, time.Now())
+	answer, duplicate, err := stream.ingest(request.Context(), body, key, time.Now())
 	if err != nil {
 		return err
 	}
@@ -77,13 +99,19 @@ func (c *Collector) postTelemetry(call echo.Context) error {
 }
 
 // ingest returns the receipt, as JSON, once the body's good rows are on disk.
-func (p *pipeline) ingest(body io.Reader, key string, now time.Time) (answer []byte, duplicate bool, err error) {
+func (p *pipeline) ingest(ctx context.Context, body io.Reader, key string, now time.Time) (answer []byte, duplicate bool, err error) {
 	entry, digest := spool.Entry{At: now}, sha256.New()
 	if key != "" {
-		sum := sha256.Sum256([]byte(key))
-		entry.Key, body = spool.Digest(sum[:]), io.TeeReader(body, digest)
+		entry.Key, body = spool.KeyOf(key, strings.HasPrefix(key, status.ImportKeyPrefix)), io.TeeReader(body, digest)
 	}
-	batch, err := p.parser.Parse(body, now)
+	release := func() {}
+	defer func() { release() }()
+	batch, err := p.parser.Parse(body, now, func() (err error) {
+		if err = p.largeBodies.take(ctx, "large bodies"); err == nil {
+			release = p.largeBodies.release
+		}
+		return err
+	})
 	if err != nil {
 		return nil, false, explainBody(err)
 	}
@@ -93,29 +121,49 @@ func (p *pipeline) ingest(body io.Reader, key string, now time.Time) (answer []b
 	}
 	receipt = append(receipt, '\n')
 	entry.Body, entry.Answer = spool.Digest(digest.Sum(nil)), receipt
-	entry.Rows, entry.Packed = batch.Receipt.Accepted, batch.Packed
+	entry.Rows, entry.Weight, entry.Packed = batch.Receipt.Accepted, batch.Weight, batch.Packed
 
 	switch answer, duplicate, err = p.spool.Append(entry); {
 	case errors.Is(err, spool.ErrKeyReused):
 		return nil, false, fault.New(fault.Conflict, "this Idempotency-Key was used for a different body in the last 24 hours; give each batch its own")
 	case errors.Is(err, spool.ErrFull):
-		return nil, false, retryLater(longestRetry, fault.New(fault.Unavailable, "the collector's spool is full; it empties as ClickHouse takes the rows"))
+		return nil, false, p.errFull()
+	case errors.Is(err, spool.ErrNeverFits):
+		return nil, false, fault.New(fault.TooLarge, "the rows are larger than the collector's whole spool; send them in parts")
 	case err != nil:
 		p.log.Error("the spool cannot be written", "error", err)
 		return nil, false, retryLater(longestRetry, fault.Wrap(fault.Unavailable, err, "the collector cannot write to its spool"))
 	case duplicate:
 		p.meters.duplicates.Inc()
 	default:
-		p.count(batch)
+		p.count(batch, now)
 		signal(p.wake)
 	}
 	return answer, duplicate, nil
 }
 
-func (p *pipeline) count(batch ndjson.Batch) {
+func (p *pipeline) count(batch intake.Batch, now time.Time) {
 	p.meters.accepted.Add(float64(batch.Receipt.Accepted))
-	p.meters.rejected.Add(float64(len(batch.Receipt.Rejected) + batch.Receipt.RejectedUnlisted))
-	p.meters.ignored.Add(float64(batch.IgnoredValues))
+	p.journal.note(now, func(minute *status.Minute) { minute.Accepted += int64(batch.Receipt.Accepted) })
+	p.journal.find(now, batch.Findings...)
+	for _, found := range batch.Findings {
+		p.meters.of(found).Add(float64(found.Count))
+	}
+}
+
+// getStored waits until the rows acknowledged so far have left the spool.
+func (c *Collector) getStored(call echo.Context) error {
+	stream, err := c.streamFor(call)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(call.Request().Context(), storedWait)
+	defer cancel()
+	newest := stream.spool.Newest()
+	for stream.spool.Holds(newest) && stream.failure.Load() == nil && ctx.Err() == nil {
+		sleep(ctx, insertEvery/20)
+	}
+	return call.JSON(http.StatusOK, status.Stored{Stored: !stream.spool.Holds(newest), Failure: describe(stream.failure.Load())})
 }
 
 // pathParameter decodes what Echo leaves escaped when a path holds %2F or the like.

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/status"
 )
 
 const meterPrefix = "tickwatch_collector_"
@@ -14,7 +15,7 @@ const meterPrefix = "tickwatch_collector_"
 type meters struct {
 	rows, ignored, duplicates   *prometheus.CounterVec
 	insertFailures, quarantined *prometheus.CounterVec
-	refused                     *prometheus.CounterVec
+	refused, capped, dropped    *prometheus.CounterVec
 	insertSeconds               *prometheus.HistogramVec
 	resultsForwarded            prometheus.Counter
 }
@@ -25,6 +26,7 @@ type streamMeters struct {
 	ignored, duplicates          prometheus.Counter
 	insertFailures, quarantined  prometheus.Counter
 	insertSeconds                prometheus.Observer
+	capped, dropped              *prometheus.CounterVec
 }
 
 func newMeters() *meters {
@@ -38,6 +40,8 @@ func newMeters() *meters {
 		insertFailures: counters("insert_failures_total", "Attempts to store a batch that will be retried.", "stream"),
 		quarantined:    counters("quarantined_batches_total", "Batches set aside because they cannot be stored.", "stream"),
 		refused:        counters("refused_requests_total", "Requests refused as a whole.", "status"),
+		capped:         counters("capped_values_total", "Values stored under the overflow label.", "field"),
+		dropped:        counters("emitter_dropped_rows_total", "Rows that emitters say they lost.", "reason"),
 		insertSeconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: meterPrefix + "insert_seconds", Help: "Time that a successful insert took.",
 		}, []string{"stream"}),
@@ -58,6 +62,22 @@ func (m *meters) of(stream telemetry.Stream) streamMeters {
 		insertFailures: m.insertFailures.WithLabelValues(name),
 		quarantined:    m.quarantined.WithLabelValues(name),
 		insertSeconds:  m.insertSeconds.WithLabelValues(name),
+		capped:         m.capped,
+		dropped:        m.dropped,
+	}
+}
+
+// of returns the counter of one of a batch's findings.
+func (m streamMeters) of(found status.Finding) prometheus.Counter {
+	switch found.Kind {
+	case status.Capped:
+		return m.capped.WithLabelValues(found.Reason)
+	case status.Dropped:
+		return m.dropped.WithLabelValues(found.Reason)
+	case status.Ignored:
+		return m.ignored
+	default:
+		return m.rejected
 	}
 }
 
@@ -67,7 +87,7 @@ func (c *Collector) register(registerer prometheus.Registerer) error {
 	}
 	m := c.meters
 	all := []prometheus.Collector{
-		m.rows, m.ignored, m.duplicates, m.insertFailures, m.quarantined, m.refused, m.insertSeconds, m.resultsForwarded,
+		m.rows, m.ignored, m.duplicates, m.insertFailures, m.quarantined, m.refused, m.capped, m.dropped, m.insertSeconds, m.resultsForwarded,
 		gauge("spool_bytes", "Telemetry on disk, waiting or in quarantine.", nil, func() float64 { return float64(c.quota.Used()) }),
 		gauge("spool_limit_bytes", "The size at which the spool is full.", nil, func() float64 { return float64(c.quota.Limit) }),
 		gauge("results_pending", "Results that wait for the control plane.", nil, func() float64 { return float64(c.relay.pending.Load()) }),

@@ -5,28 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/tickwatch/tickwatch/telemetry"
-	"github.com/tickwatch/tickwatch/telemetry/internal/asn"
 	"github.com/tickwatch/tickwatch/telemetry/internal/insert"
-	"github.com/tickwatch/tickwatch/telemetry/internal/ndjson"
+	"github.com/tickwatch/tickwatch/telemetry/internal/intake"
 	"github.com/tickwatch/tickwatch/telemetry/internal/spool"
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+	"github.com/tickwatch/tickwatch/telemetry/status"
 )
 
 const (
-	// Each insert makes a part in three tables, which ClickHouse must merge.
+	// Each insert makes a part in the stream's table and in each rollup, which ClickHouse must merge.
 	insertEvery   = time.Second
 	insertTimeout = 2 * time.Minute
 )
 
 // pipeline moves one stream from its spool to ClickHouse, a segment at a time.
 type pipeline struct {
+	*Collector
 	layout table.Table
-	parser *ndjson.Parser
+	parser *intake.Parser
 	spool  *spool.Log
 	conn   driver.Conn
 	meters streamMeters
@@ -34,13 +35,14 @@ type pipeline struct {
 	wake   chan struct{}
 	// turn is held while inserting, by run or by drain.
 	turn chan struct{}
+	// failure is set while inserts fail.
+	failure atomic.Pointer[error]
 }
 
-func newPipeline(stream telemetry.Stream, log *spool.Log, resolver asn.Resolver, config Config, meters *meters) *pipeline {
-	layout, _ := table.Of(stream)
+func (c *Collector) newPipeline(layout table.Table, parser *intake.Parser, log *spool.Log, conn driver.Conn) *pipeline {
 	return &pipeline{
-		layout: layout, parser: ndjson.NewParser(layout, resolver), spool: log, conn: config.ClickHouse,
-		meters: meters.of(stream), log: config.Log.With("stream", stream),
+		Collector: c, layout: layout, parser: parser, spool: log, conn: conn,
+		meters: c.meters.of(layout.Stream), log: c.log.With("stream", layout.Stream),
 		wake: make(chan struct{}, 1), turn: make(chan struct{}, 1),
 	}
 }
@@ -82,6 +84,8 @@ func (p *pipeline) retry(ctx context.Context, attempt func() error) error {
 	for failures := 0; ; {
 		err := attempt()
 		if err == nil && failures > 0 {
+			p.failure.Store(nil)
+			signal(p.journal.news)
 			p.log.Info("rows are reaching ClickHouse again")
 		}
 		if err == nil || errors.Is(err, spool.ErrClosed) {
@@ -90,7 +94,9 @@ func (p *pipeline) retry(ctx context.Context, attempt func() error) error {
 		if ctx.Err() != nil {
 			return fmt.Errorf("%s rows are still in the spool: %w", p.layout.Stream, errors.Join(ctx.Err(), cause))
 		}
-		cause = err
+		if cause = err; p.failure.Swap(&err) == nil {
+			signal(p.journal.news)
+		}
 		p.meters.insertFailures.Inc()
 		// About once a minute, when the pauses have grown to their longest.
 		if failures++; failures%10 == 1 {
@@ -112,14 +118,17 @@ func (p *pipeline) storeOldest(ctx context.Context, newest string) (done bool, e
 	if !ok || segment.ID > newest {
 		return true, nil
 	}
-	content, err := p.spool.Read(segment)
-	if err != nil {
-		return false, err
+	p.relay.yield(ctx)
+	var content spool.Content
+	load := func() (packed [][]byte, rows int, err error) {
+		content, err = p.spool.Read(segment)
+		packed, content.Packed = content.Packed, nil
+		return packed, content.Rows, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
 	defer cancel()
 	started := time.Now()
-	switch err := insert.Rows(ctx, p.conn, p.layout, segment.ID, content.Packed); {
+	switch err := insert.Rows(ctx, p.conn, p.layout, segment.ID, load); {
 	case insert.Poisoned(err):
 		return false, p.quarantine(segment, err)
 	case err != nil:
@@ -127,6 +136,8 @@ func (p *pipeline) storeOldest(ctx context.Context, newest string) (done bool, e
 	}
 	p.meters.insertSeconds.Observe(time.Since(started).Seconds())
 	p.meters.inserted.Add(float64(content.Rows))
+	p.failure.Store(nil) // Perhaps a drain saw it, and gave up.
+	p.journal.note(time.Now(), func(minute *status.Minute) { minute.Inserted += int64(content.Rows) })
 	if content.Damaged {
 		return false, p.quarantine(segment, fmt.Errorf("the file is damaged after %d rows, which are stored", content.Rows))
 	}

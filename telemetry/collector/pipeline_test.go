@@ -72,6 +72,7 @@ func TestAnOutageFillsTheSpoolAndThenPushesBack(t *testing.T) {
 	r.config.SpoolBytes = 2 * r.quota.Used()
 	r.restart()
 	r.mustPostShots("b", 100)
+	eventually(t, "an insert has failed", func() bool { return r.state().Failure != "" })
 	want := answer{503, "the collector's spool is full; it empties as ClickHouse takes the rows", 10 * time.Second}
 	if diff := cmp.Diff(want, r.postShots("c", 100)); diff != "" || r.Ready(t.Context()) == nil {
 		t.Error("a full spool should refuse, and be unready", diff)
@@ -131,7 +132,7 @@ func TestADamagedSegmentGivesUpWhatItCanAndIsKept(t *testing.T) {
 	}
 	shots := idle.pipelines["shots"]
 	for range 2 {
-		if _, _, err := shots.ingest(strings.NewReader(`{"match":"m"}`), "", time.Now()); err != nil {
+		if _, _, err := shots.ingest(t.Context(), strings.NewReader(`{"match":"m"}`), "", time.Now()); err != nil {
 			t.Fatal(err)
 		}
 	}

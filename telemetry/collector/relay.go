@@ -23,6 +23,8 @@ const (
 	maxResultBytes    = 64 << 10
 	maxSignatureBytes = 256
 	maxPendingResults = 20_000
+	backlogResults    = 10
+	longestYield      = 5 * time.Second
 )
 
 // relay carries results to the control plane. Its spool is apart from the
@@ -35,6 +37,8 @@ type relay struct {
 	wake       chan struct{}
 	// pending may count a repeated result twice, until the next pass.
 	pending atomic.Int64
+	// replaying is set while a backlog of results is being forwarded.
+	replaying atomic.Bool
 }
 
 func newRelay(config Config, meters *meters) (*relay, error) {
@@ -43,7 +47,9 @@ func newRelay(config Config, meters *meters) (*relay, error) {
 		return nil, err
 	}
 	r := &relay{spool: results, url: config.ControlPlaneURL, token: config.Token, meters: meters, log: config.Log, wake: make(chan struct{}, 1)}
-	return r, r.recount()
+	err = r.recount()
+	r.replaying.Store(r.pending.Load() >= backlogResults)
+	return r, err
 }
 
 // CheckToken fails if the control plane says that it will not take results under
@@ -125,10 +131,20 @@ func (r *relay) recount() error {
 	return err
 }
 
+// yield holds an insert back while a backlog of results has the uplink, but not
+// for so long that a control plane that hangs could stop telemetry.
+func (r *relay) yield(ctx context.Context) {
+	for until := time.Now().Add(longestYield); r.replaying.Load() && ctx.Err() == nil && time.Now().Before(until); {
+		sleep(ctx, longestYield/100)
+	}
+}
+
 // run forwards a result as it arrives, and sleeps while none waits.
 func (r *relay) run(ctx context.Context) {
 	for passes := 1; ctx.Err() == nil; passes++ {
+		r.replaying.Store(r.pending.Load() >= backlogResults)
 		delivered, err := r.spool.Forward(ctx, r.url, r.token)
+		r.replaying.Store(false)
 		r.meters.resultsForwarded.Add(float64(delivered))
 		if err != nil && ctx.Err() == nil {
 			r.log.Warn("not every result reached the control plane", "error", err)

@@ -1,6 +1,6 @@
 // Package warehouse writes telemetry straight to ClickHouse, for a process that
 // holds a connection and needs no collector. Rows pass the same checks as at a
-// collector, but nothing is spooled: the caller retries.
+// collector, but no label is capped and nothing is spooled: the caller retries.
 package warehouse
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/internal/asn"
 	"github.com/tickwatch/tickwatch/telemetry/internal/insert"
-	"github.com/tickwatch/tickwatch/telemetry/internal/ndjson"
+	"github.com/tickwatch/tickwatch/telemetry/internal/intake"
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 )
 
@@ -33,22 +33,24 @@ type Config struct {
 type Sink struct {
 	conn    driver.Conn
 	clock   func() time.Time
-	parsers map[telemetry.Stream]*ndjson.Parser
+	parsers map[telemetry.Stream]*intake.Parser
 }
 
 // NewSink returns a sink that writes through conn.
 func NewSink(conn driver.Conn, config Config) *Sink {
-	sink := &Sink{conn: conn, clock: config.Clock, parsers: map[telemetry.Stream]*ndjson.Parser{}}
+	sink := &Sink{conn: conn, clock: config.Clock, parsers: map[telemetry.Stream]*intake.Parser{}}
 	if sink.clock == nil {
 		sink.clock = time.Now
 	}
-	resolver := asn.NewResolver(config.ASN)
-	for _, stream := range []telemetry.Stream{telemetry.Frames, telemetry.Network, telemetry.Shots, telemetry.Tickets, telemetry.Outcomes} {
-		layout, _ := table.Of(stream)
-		sink.parsers[stream] = ndjson.NewParser(layout, resolver)
+	resolver := asn.NewResolver(config.ASN, nil)
+	for _, layout := range table.All() {
+		sink.parsers[layout.Stream] = intake.NewParser(layout, intake.Config{Resolver: resolver})
 	}
 	return sink
 }
+
+// TakesBinary makes this a telemetry.BinarySink.
+func (*Sink) TakesBinary() {}
 
 // Send returns once the good rows are in ClickHouse. Sending them again under
 // the same key changes no count, provided that they carry their own times. A
@@ -59,14 +61,15 @@ func (s *Sink) Send(ctx context.Context, stream telemetry.Stream, key string, ro
 	if !ok {
 		return telemetry.Receipt{}, fault.AtField("stream", "there is no stream %q", stream)
 	}
-	batch, err := s.parsers[stream].Parse(bytes.NewReader(rows), s.clock())
-	if err != nil {
-		return telemetry.Receipt{}, err
+	batch, err := s.parsers[stream].Parse(bytes.NewReader(rows), s.clock(), nil)
+	if err != nil || batch.Receipt.Accepted == 0 {
+		return batch.Receipt, err
 	}
 	if key == "" {
 		key = rand.Text() // With no token, ClickHouse would drop a batch that equals an earlier one.
 	}
-	switch err := insert.Rows(ctx, s.conn, layout, fmt.Sprintf("%x", sha256.Sum256([]byte(key))), batch.Packed); {
+	load := func() ([][]byte, int, error) { return [][]byte{batch.Packed}, batch.Receipt.Accepted, nil }
+	switch err := insert.Rows(ctx, s.conn, layout, fmt.Sprintf("%x", sha256.Sum256([]byte(key))), load); {
 	case insert.Poisoned(err):
 		return telemetry.Receipt{}, fault.Wrap(fault.Invalid, err, "ClickHouse refused these rows")
 	case err != nil:

@@ -1,129 +1,172 @@
 package insert
 
 import (
-	"time"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strings"
 
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
 )
 
-// builder gathers one column's values into a slice that the driver takes whole.
-type builder interface {
-	add(value *table.Value)
-	slice() any
+// shape is a way in which ClickHouse's Native format lays a column out.
+type shape uint8
+
+const (
+	fixed      shape = iota // a null flag for each row if nullable, then little-endian values
+	text                    // a length and the bytes for each row
+	dictionary              // the distinct texts, then an index into them for each row
+	histogram               // two arrays: each has every row's end, then the elements
+	amounts                 // every row's end, then the keys, then the values
+)
+
+// builder gathers one of a table's columns in the Native format. That is several
+// times cheaper than handing the driver Go values, which it takes one by one.
+type builder struct {
+	shape    shape
+	width    int
+	float    bool
+	nullable bool
+
+	nulls, ends, first, second []byte
+	elements                   uint64
+	indexes                    map[string]uint32
+	index                      uint32
 }
 
-// unpackColumns returns a slice for each of columnNames.
-func unpackColumns(layout table.Table, packed []byte) ([]any, error) {
-	builders := make([][]builder, len(layout.Columns))
-	for i, column := range layout.Columns {
-		builders[i] = newBuilders(column.Kind)
-	}
-	row := layout.NewRow()
-	for len(packed) > 0 {
-		var err error
-		if packed, err = layout.Unpack(packed, row); err != nil {
-			return nil, err
+// newBuilder returns a builder for a column that ClickHouse says has these types.
+func newBuilder(column table.Column, types []string, rows int) (builder, error) {
+	b, want := builderOf(column.Kind)
+	got := strings.Join(types, ", ")
+	if b.shape == text && got == "LowCardinality(String)" {
+		b, want = builder{shape: dictionary, width: 4, indexes: map[string]uint32{"": 0}, second: []byte{0}}, got
+		if rows < math.MaxUint16 {
+			b.width = 2
 		}
-		for i := range row {
-			for _, column := range builders[i] {
-				column.add(&row[i])
+	}
+	if !strings.HasPrefix(got, want) {
+		return b, fmt.Errorf("its column %s is %s, where this version writes %s", column.Name, got, want)
+	}
+	if b.first = make([]byte, rows*b.width); b.nullable {
+		b.nulls = make([]byte, rows)
+	}
+	return b, nil
+}
+
+func builderOf(kind table.Kind) (b builder, clickHouseType string) {
+	switch kind {
+	case table.Time:
+		return builder{width: 8}, "DateTime64(3"
+	case table.OptionalTime:
+		return builder{width: 8, nullable: true}, "Nullable(DateTime64(3"
+	case table.ASN:
+		return builder{width: 4}, "UInt32"
+	case table.Count:
+		return builder{width: 4, nullable: true}, "Nullable(UInt32)"
+	case table.BigCount:
+		return builder{width: 8, nullable: true}, "Nullable(UInt64)"
+	case table.Step:
+		return builder{width: 1}, "Int8"
+	case table.Flag:
+		return builder{width: 1, nullable: true}, "Nullable(Bool)"
+	case table.Amount, table.Number:
+		return builder{width: 4, nullable: true, float: true}, "Nullable(Float32)"
+	case table.Histogram:
+		return builder{shape: histogram}, "Array(Int16), Array(UInt64)"
+	case table.Amounts:
+		return builder{shape: amounts}, "Map(String, Float32)"
+	default:
+		return builder{shape: text}, "String"
+	}
+}
+
+// fill unpacks exactly so many rows into the builders.
+func fill(layout table.Table, builders []builder, packed [][]byte, rows int) error {
+	row, at := layout.NewRow(), 0
+	for _, batch := range packed {
+		for in := (wire.Cursor{Data: batch}); in.Left() > 0; at++ {
+			changed, err := layout.Unpack(&in, row)
+			if err != nil || at == rows {
+				return table.ErrDamaged
+			}
+			for i := range builders {
+				builders[i].add(at, &row[i], changed&(1<<i) != 0)
 			}
 		}
 	}
-	var columns []any
-	for _, group := range builders {
-		for _, column := range group {
-			columns = append(columns, column.slice())
-		}
+	if at != rows {
+		return table.ErrDamaged
 	}
-	return columns, nil
+	return nil
 }
 
-func newBuilders(kind table.Kind) []builder {
-	asTime := func(v *table.Value) time.Time { return time.UnixMilli(v.Int).UTC() }
-	asUint32 := func(v *table.Value) uint32 { return uint32(v.Int) }
-	switch kind {
-	case table.Time:
-		return plain(asTime)
-	case table.OptionalTime:
-		return nullable(asTime)
-	case table.ASN:
-		return plain(asUint32)
-	case table.Count:
-		return nullable(asUint32)
-	case table.BigCount:
-		return nullable(func(v *table.Value) uint64 { return uint64(v.Int) })
-	case table.Step:
-		return plain(func(v *table.Value) int8 { return int8(v.Int) })
-	case table.Flag:
-		return nullable(func(v *table.Value) bool { return v.Int != 0 })
-	case table.Amount, table.Number:
-		return nullable(func(v *table.Value) float32 { return v.Float })
-	case table.Amounts:
-		return plain(func(v *table.Value) map[string]float32 { return v.Amounts })
-	case table.Histogram:
-		return append(
-			plain(eachBucket(func(b table.Bucket) int16 { return b.Index })),
-			plain(eachBucket(func(b table.Bucket) uint64 { return b.Count }))...)
+func (b *builder) add(at int, value *table.Value, changed bool) {
+	switch b.shape {
+	case fixed:
+		switch {
+		case !value.Known && b.nullable:
+			b.nulls[at] = 1
+		case b.float:
+			binary.LittleEndian.PutUint32(b.first[4*at:], math.Float32bits(value.Float))
+		case b.width == 4:
+			binary.LittleEndian.PutUint32(b.first[4*at:], uint32(value.Int))
+		case b.width == 8:
+			binary.LittleEndian.PutUint64(b.first[8*at:], uint64(value.Int))
+		default:
+			b.first[at] = byte(value.Int)
+		}
+	case dictionary:
+		if changed {
+			b.lookUp(value.Text)
+		}
+		if b.width == 2 {
+			binary.LittleEndian.PutUint16(b.first[2*at:], uint16(b.index))
+		} else {
+			binary.LittleEndian.PutUint32(b.first[4*at:], b.index)
+		}
+	case text:
+		b.first = wire.AppendText(b.first, value.Text)
+	case histogram:
+		for _, bucket := range value.Buckets {
+			b.first = binary.LittleEndian.AppendUint16(b.first, uint16(bucket.Index))
+			b.second = binary.LittleEndian.AppendUint64(b.second, bucket.Count)
+		}
+		b.endList(len(value.Buckets))
+	case amounts:
+		for name, amount := range value.Amounts {
+			b.first, b.second = wire.AppendText(b.first, name), wire.AppendFloat(b.second, amount)
+		}
+		b.endList(len(value.Amounts))
+	}
+}
+
+func (b *builder) lookUp(name []byte) {
+	var known bool
+	if b.index, known = b.indexes[string(name)]; !known {
+		b.index = uint32(len(b.indexes))
+		b.indexes[string(name)], b.second = b.index, wire.AppendText(b.second, name)
+	}
+}
+
+func (b *builder) endList(length int) {
+	b.elements += uint64(length)
+	b.ends = binary.LittleEndian.AppendUint64(b.ends, b.elements)
+}
+
+// native returns the pieces of the column, or of a histogram's two.
+func (b *builder) native(rows int) [][]byte {
+	number := func(n int) []byte { return binary.LittleEndian.AppendUint64(nil, uint64(n)) }
+	switch b.shape {
+	case dictionary:
+		const hasOwnKeys, replacesDictionary = 1 << 9, 1 << 10
+		indexType := b.width / 2 // 1 is UInt16, and 2 is UInt32.
+		return [][]byte{number(hasOwnKeys | replacesDictionary | indexType), number(len(b.indexes)), b.second, number(rows), b.first}
+	case histogram:
+		return [][]byte{b.ends, b.first, b.ends, b.second}
+	case amounts:
+		return [][]byte{b.ends, b.first, b.second}
 	default:
-		return plain(reusedText())
+		return [][]byte{b.nulls, b.first}
 	}
-}
-
-// reusedText shares one string among neighbouring rows, which mostly agree.
-func reusedText() func(*table.Value) string {
-	var last string
-	return func(v *table.Value) string {
-		if last != string(v.Text) {
-			last = string(v.Text)
-		}
-		return last
-	}
-}
-
-func eachBucket[T any](part func(table.Bucket) T) func(*table.Value) []T {
-	return func(v *table.Value) []T {
-		parts := make([]T, len(v.Buckets))
-		for i, bucket := range v.Buckets {
-			parts[i] = part(bucket)
-		}
-		return parts
-	}
-}
-
-type plainBuilder[T any] struct {
-	convert func(*table.Value) T
-	values  []T
-}
-
-func plain[T any](convert func(*table.Value) T) []builder {
-	return []builder{&plainBuilder[T]{convert: convert}}
-}
-
-func (b *plainBuilder[T]) add(value *table.Value) { b.values = append(b.values, b.convert(value)) }
-
-func (b *plainBuilder[T]) slice() any { return b.values }
-
-type nullableBuilder[T any] struct {
-	plainBuilder[T]
-	known []bool
-}
-
-func nullable[T any](convert func(*table.Value) T) []builder {
-	return []builder{&nullableBuilder[T]{plainBuilder: plainBuilder[T]{convert: convert}}}
-}
-
-func (b *nullableBuilder[T]) add(value *table.Value) {
-	b.plainBuilder.add(value)
-	b.known = append(b.known, value.Known)
-}
-
-func (b *nullableBuilder[T]) slice() any {
-	pointers := make([]*T, len(b.values))
-	for i, known := range b.known {
-		if known {
-			pointers[i] = &b.values[i]
-		}
-	}
-	return pointers
 }

@@ -8,25 +8,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 )
 
-// Rows inserts packed rows, with their rollups. After any error the outcome is
-// unknown, and the call may be repeated.
-func Rows(ctx context.Context, conn driver.Conn, layout table.Table, token string, packed []byte) error {
-	if len(packed) == 0 {
-		return nil
-	}
-	columns, err := unpackColumns(layout, packed)
-	if err != nil {
-		return err
-	}
+// Rows inserts so many packed rows, with their rollups. After any error the
+// outcome is unknown, and the call may be repeated. The rows are loaded only when
+// ClickHouse is ready for them, and let go before they are sent.
+func Rows(ctx context.Context, conn driver.Conn, layout table.Table, token string, load func() (packed [][]byte, rows int, err error)) error {
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"async_insert":               0,
 		"insert_deduplicate":         1,
@@ -41,13 +39,49 @@ func Rows(ctx context.Context, conn driver.Conn, layout table.Table, token strin
 		return fmt.Errorf("insert into %s: %w", layout.Stream, err)
 	}
 	defer func() { _ = batch.Close() }()
-	for i, values := range columns {
-		if err := batch.Column(i).Append(values); err != nil {
-			return fmt.Errorf("insert into %s: %w", layout.Stream, err)
+	// One block, never flushed in parts: an insert that is cut off must store
+	// nothing under its token.
+	if err = fillColumns(layout, batch.Columns(), load); err == nil {
+		err = batch.Send()
+	}
+	if err != nil {
+		return fmt.Errorf("insert into %s: %w", layout.Stream, err)
+	}
+	return nil
+}
+
+// filling lets one insert at a time hold its rows in three forms.
+var filling sync.Mutex
+
+func fillColumns(layout table.Table, columns []column.Interface, load func() ([][]byte, int, error)) error {
+	filling.Lock()
+	defer filling.Unlock()
+	packed, rows, err := load()
+	if err != nil || rows == 0 {
+		return err
+	}
+	builders, rest := make([]builder, len(layout.Columns)), columns
+	for i, own := range layout.Columns {
+		var types []string
+		for range namesOf(own) {
+			types, rest = append(types, string(rest[0].Type())), rest[1:]
+		}
+		if builders[i], err = newBuilder(own, types, rows); err != nil {
+			return err
 		}
 	}
-	if err := batch.Send(); err != nil {
-		return fmt.Errorf("insert into %s: %w", layout.Stream, err)
+	if err := fill(layout, builders, packed, rows); err != nil {
+		return err
+	}
+	var pieces net.Buffers
+	for i := range builders {
+		pieces = append(pieces, builders[i].native(rows)...)
+	}
+	native := proto.NewReader(&pieces)
+	for _, target := range columns {
+		if err := target.Decode(native, rows); err != nil {
+			return fmt.Errorf("column %s: %w", target.Name(), err)
+		}
 	}
 	return nil
 }
@@ -80,14 +114,16 @@ func Poisoned(err error) bool {
 	return errors.Is(err, table.ErrDamaged)
 }
 
-func columnNames(layout table.Table) []string {
-	var names []string
-	for _, column := range layout.Columns {
-		if column.Kind == table.Histogram {
-			names = append(names, column.Name+"_buckets", column.Name+"_counts")
-		} else {
-			names = append(names, column.Name)
-		}
+func columnNames(layout table.Table) (names []string) {
+	for _, own := range layout.Columns {
+		names = append(names, namesOf(own)...)
 	}
 	return names
+}
+
+func namesOf(own table.Column) []string {
+	if own.Kind == table.Histogram {
+		return []string{own.Name + "_buckets", own.Name + "_counts"}
+	}
+	return []string{own.Name}
 }

@@ -28,8 +28,19 @@ func Upper(bucket int16) float64 {
 	if bucket == Zero {
 		return 0
 	}
+	if bucket >= 0 && int(bucket) < len(uppers) {
+		return uppers[bucket]
+	}
 	return math.Pow(Growth, float64(bucket))
 }
+
+// uppers spares the common buckets a call of math.Pow.
+var uppers = func() (bounds [1024]float64) {
+	for bucket := range bounds {
+		bounds[bucket] = math.Pow(Growth, float64(bucket))
+	}
+	return bounds
+}()
 
 // Value returns the number that is within 1% of everything in a bucket.
 func Value(bucket int16) float64 {

@@ -13,6 +13,9 @@ import (
 // keyPeriod is the span of arrivals that share a bucket, and expire together.
 const keyPeriod = 6 * time.Hour
 
+// lastingPeriod sorts after every date, and so is never dropped.
+const lastingPeriod = "lasting"
+
 // keyRecord is what is remembered of a request.
 type keyRecord struct {
 	body   Digest
@@ -77,7 +80,11 @@ func (k *keyIndex) put(keys map[Digest]keyRecord) error {
 	return k.db.Update(func(tx *bbolt.Tx) error {
 		for _, key := range sorted {
 			record := keys[key]
-			bucket, err := tx.CreateBucketIfNotExists(periodOf(record.at))
+			period := periodOf(record.at)
+			if key.lasting() {
+				period = []byte(lastingPeriod)
+			}
+			bucket, err := tx.CreateBucketIfNotExists(period)
 			if err != nil {
 				return err
 			}

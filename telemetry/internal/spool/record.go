@@ -21,16 +21,17 @@ const (
 	headerBytes = 56
 )
 
-func encodeRecord(entry Entry) []byte {
-	record := make([]byte, frameBytes, headerBytes+len(entry.Answer)+len(entry.Packed))
-	record = append(append(record, entry.Key[:]...), entry.Body[:]...)
-	record = binary.LittleEndian.AppendUint64(record, uint64(entry.At.UnixMilli()))
-	record = binary.LittleEndian.AppendUint32(record, uint32(entry.Rows))
-	record = binary.LittleEndian.AppendUint32(record, uint32(len(entry.Answer)))
-	record = append(append(record, entry.Answer...), entry.Packed...)
-	binary.LittleEndian.PutUint32(record, uint32(len(record)-frameBytes))
-	binary.LittleEndian.PutUint32(record[4:], crc32.ChecksumIEEE(record[frameBytes:]))
-	return record
+// encodeHead returns an entry's record up to its packed rows.
+func encodeHead(entry Entry) []byte {
+	head := make([]byte, frameBytes, headerBytes+len(entry.Answer))
+	head = append(append(head, entry.Key[:]...), entry.Body[:]...)
+	head = binary.LittleEndian.AppendUint64(head, uint64(entry.At.UnixMilli()))
+	head = binary.LittleEndian.AppendUint32(head, uint32(entry.Rows))
+	head = binary.LittleEndian.AppendUint32(head, uint32(len(entry.Answer)))
+	head = append(head, entry.Answer...)
+	binary.LittleEndian.PutUint32(head, uint32(len(head)-frameBytes+len(entry.Packed)))
+	binary.LittleEndian.PutUint32(head[4:], crc32.Update(crc32.ChecksumIEEE(head[frameBytes:]), crc32.IEEETable, entry.Packed))
+	return head
 }
 
 // decodeRecords returns the entries before the first record that is not whole,

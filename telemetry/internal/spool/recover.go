@@ -72,6 +72,7 @@ func (l *Log) countQuarantine() error {
 	for _, file := range files {
 		if info, err := file.Info(); err == nil {
 			l.config.Quota.used.Add(info.Size())
+			l.quarantined++
 		}
 	}
 	return err

@@ -4,11 +4,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tickwatch/tickwatch/telemetry/internal/durable"
@@ -30,7 +28,7 @@ type Segment struct {
 
 // Content is what a segment holds.
 type Content struct {
-	Packed []byte
+	Packed [][]byte
 	Rows   int
 	// Damaged says that part of the file could not be read.
 	Damaged bool
@@ -38,9 +36,9 @@ type Content struct {
 
 type openSegment struct {
 	Segment
-	file *os.File
-	rows int
-	keys map[Digest]keyRecord
+	file         *os.File
+	rows, weight int
+	keys         map[Digest]keyRecord
 	// spoiled says that a failed write may have left bytes past the end.
 	spoiled bool
 }
@@ -48,8 +46,8 @@ type openSegment struct {
 func (l *Log) path(id, suffix string) string { return filepath.Join(l.config.Dir, id+suffix) }
 
 // write appends records durably, or not at all.
-func (l *Log) write(records [][]byte, rows int, keys map[Digest]keyRecord) error {
-	if l.open != nil && (l.open.spoiled || l.open.rows+rows > l.config.SegmentRows || l.open.bytes >= segmentBytes) {
+func (l *Log) write(records [][]byte, rows, weight int, keys map[Digest]keyRecord) error {
+	if l.open != nil && (l.open.spoiled || l.open.rows+rows > l.config.SegmentRows || l.open.weight+weight > segmentWeight) {
 		if err := l.sealOpen(); err != nil {
 			return err
 		}
@@ -71,7 +69,7 @@ func (l *Log) write(records [][]byte, rows int, keys map[Digest]keyRecord) error
 	if err := open.file.Sync(); err != nil {
 		return err
 	}
-	open.spoiled, open.bytes, open.rows = false, end, open.rows+rows
+	open.spoiled, open.bytes, open.rows, open.weight = false, end, open.rows+rows, open.weight+weight
 	maps.Copy(open.keys, keys)
 	return nil
 }
@@ -126,80 +124,4 @@ func (l *Log) sealOpen() error {
 	}
 	l.sealed, l.open = append(l.sealed, open.Segment), nil
 	return open.file.Close()
-}
-
-// Oldest returns the sealed segment that has waited longest.
-func (l *Log) Oldest() (Segment, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.sealed) == 0 {
-		return Segment{}, false
-	}
-	return l.sealed[0], true
-}
-
-// Lag returns how long the oldest rows have waited, or zero if none do.
-func (l *Log) Lag() time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case len(l.sealed) > 0:
-		return time.Since(l.sealed[0].since)
-	case l.open != nil:
-		return time.Since(l.open.since)
-	default:
-		return 0
-	}
-}
-
-// Read returns a segment's rows, in the order they were appended.
-func (l *Log) Read(segment Segment) (Content, error) {
-	raw, err := os.ReadFile(l.path(segment.ID, sealedSuffix))
-	if unlessGone(err) != nil {
-		return Content{}, fmt.Errorf("read the spool: %w", err)
-	}
-	entries, intact := decodeRecords(raw)
-	content := Content{Packed: make([]byte, 0, intact), Damaged: int64(intact) < segment.bytes}
-	for _, entry := range entries {
-		content.Packed = append(content.Packed, entry.Packed...)
-		content.Rows += entry.Rows
-	}
-	return content, nil
-}
-
-// Remove deletes a segment whose rows are stored.
-func (l *Log) Remove(segment Segment) error {
-	if err := unlessGone(os.Remove(l.path(segment.ID, sealedSuffix))); err != nil {
-		return fmt.Errorf("remove a segment of the spool: %w", err)
-	}
-	l.config.Quota.used.Add(-segment.bytes)
-	l.forget(segment)
-	return nil
-}
-
-// Quarantine moves a segment out of the queue, and returns where it is now.
-func (l *Log) Quarantine(segment Segment) (string, error) {
-	target := filepath.Join(l.config.Dir, quarantineDir, segment.ID+sealedSuffix)
-	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
-		return "", fmt.Errorf("quarantine a segment of the spool: %w", err)
-	}
-	if err := unlessGone(os.Rename(l.path(segment.ID, sealedSuffix), target)); err != nil {
-		return "", fmt.Errorf("quarantine a segment of the spool: %w", err)
-	}
-	l.forget(segment)
-	return target, nil
-}
-
-func (l *Log) forget(segment Segment) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.sealed = slices.DeleteFunc(l.sealed, func(other Segment) bool { return other.ID == segment.ID })
-}
-
-// unlessGone forgives a file that an operator has deleted.
-func unlessGone(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

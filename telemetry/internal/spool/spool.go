@@ -8,33 +8,49 @@ package spool
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
 const (
-	// KeyLifetime is how long a key is remembered.
+	// KeyLifetime is how long a key is remembered, unless it is a lasting one.
 	KeyLifetime = 24 * time.Hour
 
-	defaultSegmentRows = 100_000
-	segmentBytes       = 16 << 20
+	defaultSegmentRows = 200_000
+	// segmentWeight bounds the memory of an insert.
+	segmentWeight = 48 << 20
 )
 
 // Reasons for which Append refuses an entry.
 var (
 	ErrFull      = errors.New("the spool is full")
+	ErrNeverFits = errors.New("the entry is larger than the spool")
 	ErrKeyReused = errors.New("the key was used for another body")
 	ErrClosed    = errors.New("the spool is closed")
 )
 
 // Digest is the start of a SHA-256 sum.
 type Digest [16]byte
+
+// KeyOf digests a request's key. The lowest bit says whether it lasts for ever.
+func KeyOf(key string, lasting bool) Digest {
+	sum := sha256.Sum256([]byte(key))
+	digest := Digest(sum[:])
+	if digest[len(digest)-1] &^= 1; lasting {
+		digest[len(digest)-1] |= 1
+	}
+	return digest
+}
+
+func (d Digest) lasting() bool { return d[len(d)-1]&1 != 0 }
 
 // Entry is one request's rows.
 type Entry struct {
@@ -45,6 +61,8 @@ type Entry struct {
 	// Answer is given back to whoever repeats the request.
 	Answer []byte
 	Rows   int
+	// Weight is what table.Packer says. It is not stored.
+	Weight int
 	Packed []byte
 }
 
@@ -84,17 +102,18 @@ type Log struct {
 	queueMu sync.Mutex
 	queue   []*request
 
-	mu       sync.Mutex
-	closed   bool
-	open     *openSegment
-	sealed   []Segment
-	sequence uint64
+	mu          sync.Mutex
+	closed      bool
+	open        *openSegment
+	sealed      []Segment
+	sequence    uint64
+	quarantined int
 }
 
 // request is an entry on its way to the disk.
 type request struct {
 	entry     Entry
-	record    []byte
+	head      []byte
 	done      bool
 	answer    []byte
 	duplicate bool
@@ -122,40 +141,52 @@ func Open(config Config) (*Log, error) {
 // added, and the answer is the first entry's. An entry without rows is checked
 // against the keys, but uses none up.
 func (l *Log) Append(entry Entry) (answer []byte, duplicate bool, err error) {
-	mine := &request{entry: entry, record: encodeRecord(entry), answer: entry.Answer}
+	mine := &request{entry: entry, head: encodeHead(entry), answer: entry.Answer}
 	l.queueMu.Lock()
 	l.queue = append(l.queue, mine)
 	l.queueMu.Unlock()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !mine.done {
-		l.queueMu.Lock()
-		group := l.queue
-		l.queue = nil
-		l.queueMu.Unlock()
-		l.commit(group)
+	for !mine.done {
+		l.commit(l.nextGroup())
 	}
 	return mine.answer, mine.duplicate, mine.err
 }
+
+// nextGroup takes the queued requests, as far as one segment holds them.
+func (l *Log) nextGroup() (group []*request) {
+	l.queueMu.Lock()
+	defer l.queueMu.Unlock()
+	taken := 1
+	for weight := l.queue[0].entry.Weight; taken < len(l.queue); taken++ {
+		if weight += l.queue[taken].entry.Weight; weight > segmentWeight {
+			break
+		}
+	}
+	group, l.queue = l.queue[:taken], slices.Clone(l.queue[taken:])
+	return group
+}
+
+func (r *request) bytes() int64 { return int64(len(r.head) + len(r.entry.Packed)) }
 
 // commit writes a group of requests with one sync.
 func (l *Log) commit(group []*request) {
 	fresh := map[Digest]keyRecord{}
 	var records [][]byte
 	var bytes int64
-	rows := 0
+	rows, weight := 0, 0
 	for _, next := range group {
 		next.done = true
 		if next.err = l.admit(next, fresh); next.err == nil && !next.duplicate && next.entry.Rows > 0 {
-			records = append(records, next.record)
-			bytes, rows = bytes+int64(len(next.record)), rows+next.entry.Rows
+			records = append(records, next.head, next.entry.Packed)
+			bytes, rows, weight = bytes+next.bytes(), rows+next.entry.Rows, weight+next.entry.Weight
 		}
 	}
 	if len(records) == 0 {
 		return
 	}
-	if err := l.write(records, rows, fresh); err != nil {
+	if err := l.write(records, rows, weight, fresh); err != nil {
 		l.config.Quota.used.Add(-bytes)
 		// A duplicate may be of an entry in this very group.
 		for _, next := range group {
@@ -179,7 +210,9 @@ func (l *Log) admit(next *request, fresh map[Digest]keyRecord) error {
 	case known:
 		next.answer, next.duplicate = first.answer, true
 	case entry.Rows == 0:
-	case !l.config.Quota.reserve(int64(len(next.record))):
+	case next.bytes() > l.config.Quota.Limit:
+		return ErrNeverFits
+	case !l.config.Quota.reserve(next.bytes()):
 		return ErrFull
 	default:
 		remember(fresh, entry)
@@ -201,7 +234,7 @@ func (l *Log) lookUp(entry Entry, fresh map[Digest]keyRecord) (keyRecord, bool, 
 			return keyRecord{}, false, err
 		}
 	}
-	return first, known && entry.At.Sub(first.at) <= KeyLifetime, nil
+	return first, known && (entry.Key.lasting() || entry.At.Sub(first.at) <= KeyLifetime), nil
 }
 
 // Close releases the files. What was appended stays for the next Open.

@@ -32,6 +32,8 @@ func entry(row byte) Entry {
 	return Entry{Key: Digest{row}, Body: Digest{row}, At: noon, Answer: []byte{'=', row}, Rows: 1, Packed: []byte{row}}
 }
 
+func encodeRecord(entry Entry) []byte { return append(encodeHead(entry), entry.Packed...) }
+
 func appendRows(t *testing.T, log *Log, rows string) {
 	t.Helper()
 	for _, row := range []byte(rows) {
@@ -53,7 +55,7 @@ func wantSegments(t *testing.T, log *Log, want ...string) {
 		if err = errors.Join(err, log.Remove(segment)); err != nil || content.Damaged {
 			t.Fatalf("%+v: %v", content, err)
 		}
-		got = append(got, string(content.Packed))
+		got = append(got, string(slices.Concat(content.Packed...)))
 	}
 	if diff := cmp.Diff(want, got); diff != "" || log.config.Quota.Used() != 0 {
 		t.Errorf("%d bytes still counted\n%s", log.config.Quota.Used(), diff)
@@ -124,6 +126,21 @@ func TestAKeyLastsADayAndFitsOneBody(t *testing.T) {
 	})
 	if diff := cmp.Diff([]string{"2026-03-02T18"}, periods); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestALastingKeyOutlivesTheOthers(t *testing.T) {
+	log := open(t, t.TempDir(), 1<<20)
+	imported, posted := entry('a'), entry('b')
+	imported.Key, posted.Key = KeyOf("a", true), KeyOf("b", false)
+	for month, want := range []string{"ab", "b", "b"} {
+		for _, next := range []Entry{imported, posted} {
+			next.At = noon.AddDate(0, 6*month, 0)
+			if _, _, err := log.Append(next); err != nil {
+				t.Fatal(err)
+			}
+		}
+		wantSegments(t, log, want)
 	}
 }
 

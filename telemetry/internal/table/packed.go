@@ -1,22 +1,24 @@
 package table
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
+
+	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
 )
 
-// A packed row is, for each known value, the column's position plus one and
-// then the value; a zero byte ends the row.
+// A packed row is a row of package wire, with the table's columns for fields:
+// a mask of the values that follow, a mask of those that become unknown, and the
+// values. The first row of a batch covers every column, so batches may be joined.
 //
-//	Text, Label     length, bytes
-//	Amount, Number  float32, little-endian
-//	Histogram       length, then bucket and count for each entry
-//	Amounts         length, then text and float32 for each entry
-//	all others      the integer; times are Unix milliseconds
-//
-// Lengths and integers are signed varints.
-const endOfRow = 0
+//	Text, Label     text
+//	Amount, Number  float
+//	Histogram       buckets
+//	Amounts         amounts
+//	all others      int; times are Unix milliseconds
 
 // ErrDamaged means that packed rows do not follow the layout.
 var ErrDamaged = errors.New("the packed rows are damaged")
@@ -24,8 +26,8 @@ var ErrDamaged = errors.New("the packed rows are damaged")
 // Value is one cell. Its column's kind says which field holds it.
 type Value struct {
 	Known   bool
-	Int     int64
 	Float   float32
+	Int     int64
 	Text    []byte
 	Buckets []Bucket
 	Amounts map[string]float32
@@ -50,112 +52,122 @@ func (r Row) Clear() {
 	}
 }
 
-// Pack appends a row to packed.
-func (t Table) Pack(packed []byte, row Row) []byte {
+// Packer packs the rows of one batch.
+type Packer struct {
+	Packed []byte
+	Rows   int
+	// Weight is about the memory that the rows take as columns, during an insert.
+	Weight int
+
+	columns []Column
+	last    Row
+	values  []byte
+}
+
+// NewPacker returns an empty packer.
+func (t Table) NewPacker() *Packer { return &Packer{columns: t.Columns, last: t.NewRow()} }
+
+// Reset starts another batch, in the given buffer.
+func (p *Packer) Reset(buffer []byte) {
+	p.Packed, p.Rows, p.Weight = buffer[:0], 0, 0
+	p.last.Clear()
+}
+
+// Add appends a row.
+func (p *Packer) Add(row Row) {
+	const cellWeight, bucketWeight = 4, 20
+	var sent, cleared uint64
+	values, weight := p.values[:0], cellWeight*len(row)
 	for i := range row {
-		value := &row[i]
+		value, last := &row[i], &p.last[i]
 		if !value.Known {
+			if last.Known || p.Rows == 0 {
+				cleared, last.Known = cleared|1<<i, false
+			}
 			continue
 		}
-		packed = append(packed, byte(i+1))
-		switch t.Columns[i].Kind {
+		switch p.columns[i].Kind {
 		case Text, Label:
-			packed = appendText(packed, value.Text)
-		case Amount, Number:
-			packed = appendFloat(packed, value.Float)
-		case Histogram:
-			packed = binary.AppendVarint(packed, int64(len(value.Buckets)))
-			for _, bucket := range value.Buckets {
-				packed = binary.AppendVarint(binary.AppendVarint(packed, int64(bucket.Index)), int64(bucket.Count))
+			if weight += len(value.Text); last.Known && bytes.Equal(last.Text, value.Text) {
+				continue
 			}
+			values, last.Text = wire.AppendText(values, value.Text), append(last.Text[:0], value.Text...)
+		case Amount, Number:
+			if last.Known && math.Float32bits(last.Float) == math.Float32bits(value.Float) {
+				continue
+			}
+			values, last.Float = wire.AppendFloat(values, value.Float), value.Float
+		case Histogram:
+			values, weight = appendBuckets(values, value.Buckets), weight+bucketWeight*len(value.Buckets)
 		case Amounts:
-			packed = binary.AppendVarint(packed, int64(len(value.Amounts)))
+			values = binary.AppendUvarint(values, uint64(len(value.Amounts)))
 			for name, amount := range value.Amounts {
-				packed = appendFloat(appendText(packed, []byte(name)), amount)
+				values, weight = wire.AppendFloat(wire.AppendText(values, name), amount), weight+len(name)+bucketWeight
 			}
 		default:
-			packed = binary.AppendVarint(packed, value.Int)
+			if last.Known && last.Int == value.Int {
+				continue
+			}
+			values, last.Int = binary.AppendVarint(values, value.Int), value.Int
 		}
+		sent, last.Known = sent|1<<i, true
 	}
-	return append(packed, endOfRow)
+	p.Packed = append(binary.AppendUvarint(binary.AppendUvarint(p.Packed, sent), cleared), values...)
+	p.values, p.Rows, p.Weight = values, p.Rows+1, p.Weight+weight
 }
 
-// Unpack reads the first row of packed into row, and returns the rest.
-func (t Table) Unpack(packed []byte, row Row) ([]byte, error) {
-	row.Clear()
-	in := cursor{rest: packed}
-	for tag := in.take(1); !in.damaged && tag[0] != endOfRow; tag = in.take(1) {
-		index := int(tag[0]) - 1
-		if index >= len(row) {
-			return nil, ErrDamaged
-		}
-		in.value(t.Columns[index].Kind, &row[index])
+func appendBuckets(packed []byte, buckets []Bucket) []byte {
+	packed = binary.AppendUvarint(packed, uint64(len(buckets)))
+	var last int64
+	for _, bucket := range buckets {
+		packed = binary.AppendUvarint(binary.AppendVarint(packed, int64(bucket.Index)-last), bucket.Count)
+		last = int64(bucket.Index)
 	}
-	if in.damaged {
-		return nil, ErrDamaged
+	return packed
+}
+
+// Unpack turns row into the next one that in holds, and returns a mask of the
+// columns that may have changed. Texts point into in's data.
+func (t Table) Unpack(in *wire.Cursor, row Row) (changed uint64, err error) {
+	sent, cleared := in.Uint(), in.Uint()
+	if bits.Len64(sent|cleared) > len(row) {
+		return 0, ErrDamaged
 	}
-	return in.rest, nil
+	for left := cleared; left != 0; left &= left - 1 {
+		value := &row[bits.TrailingZeros64(left)]
+		*value = Value{Buckets: value.Buckets[:0]}
+	}
+	for left := sent; left != 0; left &= left - 1 {
+		i := bits.TrailingZeros64(left)
+		unpackValue(in, t.Columns[i].Kind, &row[i])
+	}
+	if in.Broken {
+		return 0, ErrDamaged
+	}
+	return sent | cleared, nil
 }
 
-func appendText(packed, text []byte) []byte {
-	return append(binary.AppendVarint(packed, int64(len(text))), text...)
-}
-
-func appendFloat(packed []byte, value float32) []byte {
-	return binary.LittleEndian.AppendUint32(packed, math.Float32bits(value))
-}
-
-// cursor reads packed values, and yields zeros once it has met damage.
-type cursor struct {
-	rest    []byte
-	damaged bool
-}
-
-func (c *cursor) value(kind Kind, value *Value) {
+func unpackValue(in *wire.Cursor, kind Kind, value *Value) {
 	value.Known = true
 	switch kind {
 	case Text, Label:
-		value.Text = append(value.Text, c.take(c.varint())...)
+		value.Text = in.Text()
 	case Amount, Number:
-		value.Float = c.float()
+		value.Float = in.Float()
 	case Histogram:
-		for left := c.varint(); left > 0 && !c.damaged; left-- {
-			value.Buckets = append(value.Buckets, Bucket{Index: int16(c.varint()), Count: uint64(c.varint())})
+		value.Buckets = value.Buckets[:0]
+		var index int64
+		for range in.Length() {
+			index += in.Int()
+			value.Buckets = append(value.Buckets, Bucket{Index: int16(index), Count: in.Uint()})
 		}
 	case Amounts:
 		value.Amounts = map[string]float32{}
-		for left := c.varint(); left > 0 && !c.damaged; left-- {
-			name := string(c.take(c.varint()))
-			value.Amounts[name] = c.float()
+		for range in.Length() {
+			name := string(in.Text())
+			value.Amounts[name] = in.Float()
 		}
 	default:
-		value.Int = c.varint()
+		value.Int = in.Int()
 	}
-}
-
-func (c *cursor) take(length int64) []byte {
-	if length < 0 || length > int64(len(c.rest)) {
-		c.damaged = true
-		return nil
-	}
-	taken := c.rest[:length]
-	c.rest = c.rest[length:]
-	return taken
-}
-
-func (c *cursor) varint() int64 {
-	value, length := binary.Varint(c.rest)
-	if length <= 0 {
-		c.damaged = true
-		return 0
-	}
-	c.rest = c.rest[length:]
-	return value
-}
-
-func (c *cursor) float() float32 {
-	if bits := c.take(4); !c.damaged {
-		return math.Float32frombits(binary.LittleEndian.Uint32(bits))
-	}
-	return 0
 }

@@ -1,12 +1,13 @@
 // Package table describes the columns of each stream, and packs validated rows
 // into the bytes that the spool stores and an insert reads.
 //
-// A column's position is its tag in packed rows, and spools outlive upgrades:
+// A column's position is its bit in packed rows, and spools outlive upgrades:
 // add columns at the end, and never reorder or remove one.
 package table
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tickwatch/tickwatch/telemetry"
@@ -37,6 +38,10 @@ const (
 	Number                   // Nullable(Float32)
 	Histogram                // NAME_buckets Array(Int16) and NAME_counts Array(UInt64)
 	Amounts                  // Map(String, Float32)
+
+	// These are the kinds of fields that fill another column, and have none of their own.
+	Address   // ip
+	Durations // frame_us
 )
 
 // Column is a field of a stream and the ClickHouse column of the same name.
@@ -45,12 +50,21 @@ type Column struct {
 	Kind Kind
 	// Derived columns are computed on arrival, and cannot be sent.
 	Derived bool
+	// Choices, if set, are the only texts allowed.
+	Choices []string
 }
 
 // Table is the layout of one stream.
 type Table struct {
-	Stream  telemetry.Stream
+	Stream telemetry.Stream
+	// Columns are at most 60, so that a mask covers them.
 	Columns []Column
+	// Private streams are written by the control plane alone.
+	Private bool
+	// Required names the fields that every row must give.
+	Required []string
+	// Parts pairs a count with the whole that includes it.
+	Parts [][2]string
 }
 
 // Index returns the position of a column, or -1.
@@ -60,52 +74,24 @@ func (t Table) Index(name string) int {
 
 // Of returns the table of a stream.
 func Of(stream telemetry.Stream) (Table, bool) {
-	origin := slices.Concat(columns(Time, "time"), columns(Text, "match", "region", "node", "build", "map", "mode"))
-	client := columns(Text, "platform", "input_device", "client_version")
-	var own []Column
-	switch stream {
-	case telemetry.Frames:
-		own = slices.Concat(
-			columns(Count, "tick_rate", "players", "budget_us"),
-			columns(BigCount, "bytes_sent"),
-			columns(Histogram, "frame_histogram", "late_histogram"),
-			[]Column{{Name: "max_us", Kind: Amount, Derived: true}, {Name: "overruns", Kind: BigCount, Derived: true}},
-		)
-	case telemetry.Network:
-		own = slices.Concat(
-			columns(Text, "player"), client, columns(ASN, "asn"),
-			columns(Count, "up_packets", "up_lost", "down_packets", "down_lost"),
-			columns(Amount, "rtt_ms", "jitter_ms"),
-			columns(Count, "shots", "shots_clamped", "shots_implausible", "shots_no_history"),
-			columns(Count, "inputs", "inputs_late", "inputs_rejected", "corrections", "buffer_starved"),
-		)
-	case telemetry.Shots:
-		own = slices.Concat(
-			columns(Text, "player"), client, columns(Label, "band"), columns(Text, "weapon"),
-			columns(BigCount, "tick"), columns(Count, "tick_rate"),
-			columns(Flag, "hit", "headshot", "kill", "occluded"),
-			columns(Text, "victim"), columns(Amount, "damage", "distance_m"),
-			columns(Number, "aim_yaw_deg", "aim_pitch_deg", "rewind_requested_ms", "rewind_applied_ms"),
-			columns(Text, "rewind_outcome"), columns(Amount, "rtt_ms"),
-		)
-	case telemetry.Tickets:
-		own = slices.Concat(
-			columns(Text, "ticket"), client, columns(Label, "band"), columns(Text, "outcome"),
-			columns(Label, "schedule_version"), columns(OptionalTime, "created_at"), columns(Count, "players"),
-			columns(Number, "rating"), columns(Amount, "wait_s", "rating_spread"), columns(Amounts, "rtt_ms"),
-		)
-	case telemetry.Outcomes:
-		own = columns(Step, "ended", "crashed", "voided")
-	default:
-		return Table{}, false
+	for _, layout := range All() {
+		if layout.Stream == stream {
+			return layout, true
+		}
 	}
-	return Table{Stream: stream, Columns: slices.Concat(origin, own)}, true
+	return Table{}, false
 }
 
-func columns(kind Kind, names ...string) []Column {
-	list := make([]Column, len(names))
-	for i, name := range names {
-		list[i] = Column{Name: name, Kind: kind}
+// Public returns the tables of the streams that may be posted and imported.
+func Public() []Table {
+	return slices.DeleteFunc(All(), func(layout Table) bool { return layout.Private })
+}
+
+// PublicNames lists those streams, for a message.
+func PublicNames() string {
+	var names []string
+	for _, layout := range Public() {
+		names = append(names, string(layout.Stream))
 	}
-	return list
+	return strings.Join(names, ", ")
 }

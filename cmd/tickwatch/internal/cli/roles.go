@@ -4,15 +4,11 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tickwatch/tickwatch/cmd/tickwatch/internal/stack"
 	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/server/fleet"
-	"github.com/tickwatch/tickwatch/telemetry"
-	"github.com/tickwatch/tickwatch/telemetry/collector"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
@@ -24,6 +20,7 @@ type devCommand struct {
 	MatchDuration time.Duration `default:"30s" help:"Length of a match."`
 	Postgres      string        `placeholder:"URL" help:"Use this PostgreSQL, not a private one."`
 	ClickHouse    string        `name:"clickhouse" placeholder:"URL" help:"Use this ClickHouse, not the embedded one."`
+	ASNFile       string        `name:"asn-file" placeholder:"FILE" help:"An mmdb file that gives addresses their ASN and its name."`
 }
 
 func (c devCommand) Run(r run) error {
@@ -45,7 +42,7 @@ func (c devCommand) Run(r run) error {
 	}
 	err = stack.Dev(r, stack.DevConfig{
 		DataDir: dir, Listen: c.Listen, PostgresURL: c.Postgres, ClickHouseURL: c.ClickHouse,
-		Empty: c.Empty, Matches: c.Matches, MatchDuration: c.MatchDuration, Progress: r.Stderr, Log: r.log,
+		ASNFile: c.ASNFile, Empty: c.Empty, Matches: c.Matches, MatchDuration: c.MatchDuration, Progress: r.Stderr, Log: r.log,
 		Ready: func(env stack.Env, signInURL string) {
 			r.say("\nTickwatch is running. Ctrl-C stops it; its data stays in %s.\n", dir)
 			r.say("  Sign in    %s\n  API        %s/openapi.json\n  Collector  %s", signInURL, env.URL, env.Collector)
@@ -119,33 +116,6 @@ func roleDir(given, role string) (string, error) {
 		dir = filepath.Join(dir, role)
 	}
 	return dir, err
-}
-
-type collectCommand struct {
-	Listen     string   `default:"127.0.0.1:7421" help:"Address that game servers post to."`
-	ClickHouse string   `name:"clickhouse" required:"" placeholder:"URL" help:"Where the rows go."`
-	URL        string   `required:"" help:"The control plane, which checks tokens and takes results."`
-	Token      string   `required:"" help:"A token of scope gameserver or node, to forward results with."`
-	Spool      string   `placeholder:"DIR" help:"Where rows and results wait (collect/ in the user's data directory)."`
-	SpoolMiB   int64    `name:"spool-mib" default:"4096" help:"The most that the spool may hold."`
-	ASN        []string `name:"asn" placeholder:"CIDR=ASN" help:"Give a range of addresses an ASN."`
-}
-
-func (c collectCommand) Run(r run) (err error) {
-	config := collector.Config{SpoolBytes: c.SpoolMiB << 20, ControlPlaneURL: c.URL, Token: c.Token, Log: r.log}
-	for _, override := range c.ASN {
-		cidr, number, _ := strings.Cut(override, "=")
-		prefix, prefixErr := netip.ParsePrefix(cidr)
-		asn, asnErr := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(number), "AS"), 10, 32)
-		if prefixErr != nil || asnErr != nil {
-			return usagef("--asn %q must look like 192.0.2.0/24=64500", override)
-		}
-		config.ASN = append(config.ASN, telemetry.ASNRange{Prefix: prefix, ASN: uint32(asn)})
-	}
-	if config.SpoolDir, err = roleDir(c.Spool, "collect"); err != nil {
-		return err
-	}
-	return stack.Collect(r, c.Listen, c.ClickHouse, config)
 }
 
 type migrateCommand struct {

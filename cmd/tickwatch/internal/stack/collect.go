@@ -3,7 +3,9 @@ package stack
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
+	"os"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,6 +25,14 @@ func Collect(ctx context.Context, listen, clickhouseURL string, config collector
 		return err
 	}
 	defer func() { _ = config.ClickHouse.Close() }()
+	if config.Name == "" {
+		host, err := os.Hostname()
+		if err != nil {
+			return fmt.Errorf("name the collector: %w", err)
+		}
+		_, port, _ := net.SplitHostPort(listener.Addr().String())
+		config.Name = host + ":" + port
+	}
 	run, err := newCollector(listener, config)
 	if err != nil {
 		return err
@@ -51,6 +61,9 @@ func newCollector(listener net.Listener, config collector.Config) (run func(cont
 		defer cancel()
 		if err := service.Drain(flush); err != nil {
 			config.Log.Warn("some telemetry stays in the spool until the next start", "error", err)
+		}
+		if err := service.ReportStop(context.WithoutCancel(ctx)); err != nil {
+			config.Log.Debug("the control plane was not told that the collector stops", "error", err)
 		}
 		return errors.Join(err, service.Close())
 	}, nil

@@ -42,6 +42,7 @@ type DevConfig struct {
 	DataDir, Listen string
 	// PostgresURL and ClickHouseURL replace the embedded engines.
 	PostgresURL, ClickHouseURL string
+	ASNFile                    string
 	// Empty starts no game servers and no bots.
 	Empty         bool
 	Matches       int
@@ -146,7 +147,7 @@ func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.L
 	}
 	collect, err := newCollector(collectorListener, collector.Config{
 		SpoolDir: filepath.Join(config.DataDir, "spool"), ClickHouse: dbs.clickhouse, ASN: sandbox.ASNRanges(),
-		ControlPlaneURL: env.URL, Token: serverToken, Log: config.Log,
+		Name: "dev", ASNFile: config.ASNFile, ControlPlaneURL: env.URL, Token: serverToken, Log: config.Log,
 	})
 	if err != nil {
 		return err

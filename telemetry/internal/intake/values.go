@@ -1,9 +1,8 @@
-package ndjson
+package intake
 
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"net/netip"
 	"strconv"
@@ -12,15 +11,21 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tickwatch/tickwatch/internal/ident"
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 )
 
-const (
-	maxAmount   = 1e9
-	maxBigCount = 1<<53 - 1
-	maxRegions  = 256
-)
+func (r *rowReader) readField(field *Field) error {
+	switch field.Kind {
+	case table.Address:
+		return r.readIP()
+	case table.Durations:
+		return r.readSamples(r.samplesOf(field), r.readDuration)
+	case table.Histogram:
+		return r.readSamples(r.samplesOf(field), r.readBucket)
+	default:
+		return r.readValue(field.Kind, &r.row[field.column])
+	}
+}
 
 func (r *rowReader) readValue(kind table.Kind, value *table.Value) (err error) {
 	value.Known = true
@@ -29,26 +34,16 @@ func (r *rowReader) readValue(kind table.Kind, value *table.Value) (err error) {
 		err = r.readTime(value)
 	case table.Text, table.Label:
 		err = r.readText(value, kind == table.Label)
-	case table.ASN, table.Count:
-		value.Int, err = r.readWhole(0, math.MaxUint32)
-	case table.BigCount:
-		value.Int, err = r.readWhole(0, maxBigCount)
-	case table.Step:
-		value.Int, err = r.readWhole(-1, 1)
 	case table.Flag:
 		value.Int, err = r.readFlag()
 	case table.Amount, table.Number:
-		lowest := 0.0
-		if kind == table.Number {
-			lowest = -maxAmount
-		}
 		var number float64
-		number, err = r.readNumber(lowest, maxAmount)
+		number, err = r.readNumber(bounds(kind))
 		value.Float = float32(number)
 	case table.Amounts:
 		value.Amounts, err = r.readAmounts()
 	default:
-		err = errors.New("cannot be read from JSON")
+		value.Int, err = r.readWhole(bounds(kind))
 	}
 	return err
 }
@@ -72,7 +67,7 @@ func (r *rowReader) wrongType(want string) error {
 	case 'n':
 		got = "null"
 	}
-	return fmt.Errorf("must be %s, not %s", want, got)
+	return flawed(wrongType, "must be %s, not %s", want, got)
 }
 
 // readString returns text that is valid until the next read.
@@ -105,18 +100,6 @@ func (r *rowReader) readText(value *table.Value, mayBeNumber bool) error {
 	return checkID(text)
 }
 
-// checkID is ident.Check with a short cut that does not allocate.
-func checkID(text []byte) error {
-	plain := len(text) > 0 && len(text) <= ident.MaxBytes && text[0] != '.'
-	for _, char := range text {
-		plain = plain && char > ' ' && char <= '~'
-	}
-	if plain {
-		return nil
-	}
-	return ident.Check("", string(text))
-}
-
 func (r *rowReader) readNumber(lowest, highest float64) (float64, error) {
 	if r.json.PeekKind() != '0' {
 		return 0, r.wrongType("a number")
@@ -125,21 +108,32 @@ func (r *rowReader) readNumber(lowest, highest float64) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	number, _ := strconv.ParseFloat(string(digits), 64) // An overflow gives an infinity, refused below.
-	switch {
-	case number < 0 && lowest == 0:
-		return 0, fmt.Errorf("must not be negative, but is %.24s", []byte(digits))
-	case number < lowest || number > highest:
-		return 0, fmt.Errorf("must be from %.0f to %.0f, but is %.24s", lowest, highest, []byte(digits))
+	number := parseNumber(digits)
+	if number < lowest || number > highest {
+		return 0, errRange(number, lowest, highest, string(digits))
 	}
 	return number, nil
+}
+
+// parseNumber has a short cut for counts. An overflow gives an infinity.
+func parseNumber(digits []byte) float64 {
+	const exactDigits = 15
+	var whole int64
+	for i, digit := range digits {
+		if digit-'0' > 9 || i == exactDigits {
+			number, _ := strconv.ParseFloat(string(digits), 64)
+			return number
+		}
+		whole = 10*whole + int64(digit-'0')
+	}
+	return float64(whole)
 }
 
 // readWhole also takes 12.0, which is how many tools write 12.
 func (r *rowReader) readWhole(lowest, highest float64) (int64, error) {
 	number, err := r.readNumber(lowest, highest)
 	if err == nil && number != math.Trunc(number) {
-		err = fmt.Errorf("must be a whole number, but is %v", number)
+		err = flawed(wrongType, "must be a whole number, but is %v", number)
 	}
 	return int64(number), err
 }
@@ -170,14 +164,8 @@ func (r *rowReader) readTime(value *table.Value) error {
 	if err != nil {
 		return errors.New("must be " + want)
 	}
-	switch age := r.now.Sub(at); {
-	case age > table.MaxAge:
-		return fmt.Errorf("%s is more than %.0f days ago; check the sender's clock", at.Format(time.RFC3339), table.MaxAge.Hours()/24)
-	case age < -table.MaxLead:
-		return fmt.Errorf("%s is more than %.0f minutes in the future; check the sender's clock and zone", at.Format(time.RFC3339), table.MaxLead.Minutes())
-	}
 	value.Int = at.UnixMilli()
-	return nil
+	return r.checkTime(value.Int)
 }
 
 // parseTime also takes lower case, a space for the T, and strftime's +0100.
@@ -217,7 +205,7 @@ func (r *rowReader) readAmounts() (map[string]float32, error) {
 	_, err := r.json.ReadToken()
 	for err == nil && r.json.PeekKind() != '}' {
 		if len(amounts) == maxRegions {
-			return nil, fmt.Errorf("has more than %d regions", maxRegions)
+			return nil, errTooManyEntries(maxRegions, "regions")
 		}
 		err = r.readAmountInto(amounts)
 	}
@@ -232,8 +220,8 @@ func (r *rowReader) readAmountInto(amounts map[string]float32) error {
 	if err != nil {
 		return err
 	}
-	if err := checkID(name); err != nil {
-		return fmt.Errorf("a region %w", err)
+	if err := checkRegion(name); err != nil {
+		return err
 	}
 	region := string(name)
 	if r.json.PeekKind() == 'n' {

@@ -1,4 +1,4 @@
-package ndjson
+package intake
 
 import (
 	"cmp"
@@ -13,9 +13,16 @@ import (
 
 // sample is a duration and the number of frames that took it.
 type sample struct {
-	us    float64
-	count uint64
+	us     float64
+	bucket int16
+	count  uint64
 }
+
+func newSample(us float64, count uint64) sample {
+	return sample{us: us, bucket: logbucket.Of(us), count: count}
+}
+
+func errBothLists() error { return flawed(inconsistent, "give frame_us or frame_histogram, not both") }
 
 func (r *rowReader) readSamples(samples *[]sample, readOne func() (sample, error)) error {
 	if r.json.PeekKind() != '[' {
@@ -31,7 +38,10 @@ func (r *rowReader) readSamples(samples *[]sample, readOne func() (sample, error
 			return fmt.Errorf("entry %d: %w", entry, explain(err))
 		}
 		if alreadyGiven {
-			return errors.New("give frame_us or frame_histogram, not both")
+			return errBothLists()
+		}
+		if entry > maxSamples {
+			return errTooManyEntries(maxSamples, "entries")
 		}
 		if next.count > 0 {
 			*samples = append(*samples, next)
@@ -43,7 +53,7 @@ func (r *rowReader) readSamples(samples *[]sample, readOne func() (sample, error
 
 func (r *rowReader) readDuration() (sample, error) {
 	us, err := r.readNumber(0, maxAmount)
-	return sample{us: us, count: 1}, err
+	return newSample(us, 1), err
 }
 
 func (r *rowReader) readBucket() (sample, error) {
@@ -72,7 +82,7 @@ func (r *rowReader) readBucket() (sample, error) {
 	if err == nil && end.Kind() != ']' {
 		err = errors.New("must be " + want)
 	}
-	return sample{us: upper, count: uint64(count)}, err
+	return newSample(upper, uint64(count)), err
 }
 
 // summariseFrames returns the rule that fills the histograms and what is
@@ -81,6 +91,7 @@ func (r *rowReader) summariseFrames() func() error {
 	tickRate, budget := r.cell("tick_rate"), r.cell("budget_us")
 	frames, lateness := r.cell("frame_histogram"), r.cell("late_histogram")
 	longest, overruns := r.cell("max_us"), r.cell("overruns")
+	var frameBuckets, lateBuckets []table.Bucket
 	return func() error {
 		budgetUS := cmp.Or(float64(budget.Int), defaultBudgetUS(tickRate.Int))
 		if budgetUS > 0 {
@@ -93,8 +104,8 @@ func (r *rowReader) summariseFrames() func() error {
 				overruns.Int += int64(frame.count)
 			}
 		}
-		fillHistogram(frames, r.frames)
-		fillHistogram(lateness, r.lateness)
+		frameBuckets = fillHistogram(frames, frameBuckets[:0], r.frames)
+		lateBuckets = fillHistogram(lateness, lateBuckets[:0], r.lateness)
 		return nil
 	}
 }
@@ -112,10 +123,12 @@ func defaultBudgetUS(tickRate int64) float64 {
 	}
 }
 
-func fillHistogram(value *table.Value, samples []sample) {
-	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.us, b.us) })
+// fillHistogram gives value its buckets in buffer, and returns that for reuse.
+func fillHistogram(value *table.Value, buffer []table.Bucket, samples []sample) []table.Bucket {
+	value.Buckets = buffer
+	slices.SortFunc(samples, func(a, b sample) int { return int(a.bucket) - int(b.bucket) })
 	for _, next := range samples {
-		index, last := logbucket.Of(next.us), len(value.Buckets)-1
+		index, last := next.bucket, len(value.Buckets)-1
 		if last >= 0 && value.Buckets[last].Index == index {
 			value.Buckets[last].Count += next.count
 		} else {
@@ -123,4 +136,5 @@ func fillHistogram(value *table.Value, samples []sample) {
 		}
 	}
 	value.Known = len(samples) > 0
+	return value.Buckets
 }

@@ -1,4 +1,4 @@
-package ndjson
+package intake
 
 import (
 	"bytes"
@@ -15,34 +15,38 @@ import (
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/internal/asn"
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
 )
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
 func parserFor(stream telemetry.Stream) (*Parser, table.Table) {
 	layout, _ := table.Of(stream)
-	return NewParser(layout, asn.NewResolver([]telemetry.ASNRange{
+	return NewParser(layout, Config{Resolver: asn.NewResolver([]telemetry.ASNRange{
 		{Prefix: netip.MustParsePrefix("127.0.0.0/8"), ASN: 64512},
 		{Prefix: netip.MustParsePrefix("127.9.0.0/16"), ASN: 4200000000},
-	})), layout
+	}, nil)}), layout
 }
 
 // parse returns the known values of each accepted row, as name=value.
 func parse(t rapid.TB, stream telemetry.Stream, body string) ([]string, telemetry.Receipt) {
 	t.Helper()
 	parser, layout := parserFor(stream)
-	batch, err := parser.Parse(strings.NewReader(body), noon)
+	batch, err := parser.Parse(strings.NewReader(body), noon, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var rows []string
-	for row, rest := layout.NewRow(), batch.Packed; len(rest) > 0; {
-		if rest, err = layout.Unpack(rest, row); err != nil {
+	return unpack(t, layout, batch), batch.Receipt
+}
+
+func unpack(t rapid.TB, layout table.Table, batch Batch) (rows []string) {
+	for row, in := layout.NewRow(), (wire.Cursor{Data: batch.Packed}); in.Left() > 0; {
+		if _, err := layout.Unpack(&in, row); err != nil {
 			t.Fatal(err)
 		}
 		rows = append(rows, describe(layout, row))
 	}
-	return rows, batch.Receipt
+	return rows
 }
 
 func describe(layout table.Table, row table.Row) string {
@@ -155,7 +159,7 @@ func TestABodyThatIsNotNDJSONIsRefusedWhole(t *testing.T) {
 		"\x00{\x00}\x00\n":                            "UTF-16",
 		strings.Repeat("{}\n", MaxRows+1):             "more than 250000 rows",
 	} {
-		if _, err := parser.Parse(strings.NewReader(body), noon); err == nil || !strings.Contains(fault.From(err).Public(), want) {
+		if _, err := parser.Parse(strings.NewReader(body), noon, nil); err == nil || !strings.Contains(fault.From(err).Public(), want) {
 			t.Errorf("%.40q: %v, want %s", body, err, want)
 		}
 	}
@@ -164,9 +168,9 @@ func TestABodyThatIsNotNDJSONIsRefusedWhole(t *testing.T) {
 func TestTheReceiptStaysSmall(t *testing.T) {
 	parser, _ := parserFor(telemetry.Shots)
 	body := strings.Repeat("oops\n", 130) + strings.Repeat(`{"match":"m","ammo":{"left":[3]},"127.0.0.1":1}`+"\n", 2)
-	batch, err := parser.Parse(strings.NewReader(body), noon)
-	if err != nil || len(batch.Receipt.Rejected) != MaxListedRejections || batch.IgnoredValues != 4 {
-		t.Fatalf("%d rejections, %d ignored: %v", len(batch.Receipt.Rejected), batch.IgnoredValues, err)
+	batch, err := parser.Parse(strings.NewReader(body), noon, nil)
+	if err != nil || len(batch.Receipt.Rejected) != MaxListedRejections || batch.Findings[0].Count != 130 || batch.Findings[1].Count != 4 {
+		t.Fatalf("%d rejections, found %v: %v", len(batch.Receipt.Rejected), batch.Findings, err)
 	}
 	batch.Receipt.Rejected = nil
 	if diff := cmp.Diff(telemetry.Receipt{Accepted: 2, RejectedUnlisted: 30, IgnoredFields: []string{"ammo"}}, batch.Receipt); diff != "" {
@@ -203,7 +207,7 @@ func BenchmarkParseNetwork(b *testing.B) {
 	parser, _ := parserFor(telemetry.Network)
 	b.ReportAllocs()
 	for b.Loop() {
-		if batch, err := parser.Parse(bytes.NewReader(body), noon); err != nil || batch.Receipt.Accepted != rows {
+		if batch, err := parser.Parse(bytes.NewReader(body), noon, nil); err != nil || batch.Receipt.Accepted != rows {
 			b.Fatal(batch.Receipt, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package ndjson
+package intake
 
 import (
 	"flag"
