@@ -47,3 +47,5 @@ func (c *counters) Network(row telemetry.NetworkRow) {
 }
 
 func (c *counters) Shot(row telemetry.ShotRow) { c.shots[row.RewindOutcome].Inc() }
+
+func (c *counters) Event(telemetry.EventRow) {}

@@ -152,3 +152,9 @@ func (f fanOut) Shot(row telemetry.ShotRow) {
 		emitter.Shot(row)
 	}
 }
+
+func (f fanOut) Event(row telemetry.EventRow) {
+	for _, emitter := range f {
+		emitter.Event(row)
+	}
+}

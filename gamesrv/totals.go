@@ -66,6 +66,8 @@ func (t *totals) Shot(row telemetry.ShotRow) {
 	}
 }
 
+func (t *totals) Event(telemetry.EventRow) {}
+
 func (t *totals) summary(a assignment.Assignment, build string, world *sim.World, result telemetry.Result) Summary {
 	s := Summary{
 		Match: a.Match, Map: a.Map, Mode: a.Mode, Build: build, Seed: a.Seed, DurationS: a.DurationS,

@@ -35,7 +35,7 @@ func newGauges(db pg.DB) gauges {
 		desc("results_pending", "Results on nodes' disks that have yet to be applied.", "region"): `
 			SELECT region AS label, sum(pending_results) AS value FROM nodes GROUP BY 1`,
 		desc("outbox_rows", "The control plane's own telemetry that has yet to reach ClickHouse.", "stream"): `
-			SELECT stream AS label, count(*) AS value FROM telemetry_outbox GROUP BY 1`,
+			SELECT s AS label, (SELECT count(*) FROM telemetry_outbox WHERE stream = s) AS value FROM unnest(ARRAY['tickets', 'outcomes', 'events']) AS s`,
 	}}
 }
 

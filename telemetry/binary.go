@@ -106,6 +106,15 @@ func (r TicketRow) write(w *wire.Writer) {
 	w.Int("schedule_version", int64(r.ScheduleVersion), r.ScheduleVersion != 0)
 }
 
+func (r EventRow) write(w *wire.Writer) {
+	r.writeOrigin(w)
+	w.Text("kind", r.Kind)
+	w.Text("outcome", r.Outcome)
+	w.Float("duration_ms", r.DurationMS, true)
+	w.Text("platform", r.Platform)
+	w.Text("client_version", r.ClientVersion)
+}
+
 func (r OutcomeRow) write(w *wire.Writer) {
 	r.writeOrigin(w)
 	w.Int("ended", int64(r.Ended), true)

@@ -50,6 +50,7 @@ type Emitter struct {
 	network chan NetworkRow
 	shots   chan ShotRow
 	tickets chan TicketRow
+	events  chan EventRow
 
 	// gate orders every enqueue before or after Close, so no row is left uncounted.
 	gate     sync.RWMutex
@@ -78,6 +79,7 @@ func NewEmitter(config EmitterConfig) *Emitter {
 		network:  make(chan NetworkRow, queueRows),
 		shots:    make(chan ShotRow, queueRows),
 		tickets:  make(chan TicketRow, queueRows),
+		events:   make(chan EventRow, queueRows),
 		closing:  make(chan struct{}),
 		halfFull: make(chan struct{}, 1),
 		done:     make(chan struct{}),
@@ -109,6 +111,9 @@ func (e *Emitter) Shot(row ShotRow) { row.stamp(); enqueue(e, e.shots, &row) }
 
 // Ticket queues a finished ticket. Its RTTMS map must not change afterwards.
 func (e *Emitter) Ticket(row TicketRow) { row.stamp(); enqueue(e, e.tickets, &row) }
+
+// Event queues something that happened in the fleet.
+func (e *Emitter) Event(row EventRow) { row.stamp(); enqueue(e, e.events, &row) }
 
 // Dropped returns the number of rows lost so far, for each reason that occurred.
 func (e *Emitter) Dropped() map[string]uint64 { return e.drops.byReason() }
@@ -172,6 +177,7 @@ func (e *Emitter) sealUntilClosed(every time.Duration) {
 		seal(e, Network, e.network)
 		seal(e, Shots, e.shots)
 		seal(e, Tickets, e.tickets)
+		seal(e, Events, e.events)
 	}
 }
 

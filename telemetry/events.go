@@ -1,6 +1,6 @@
 package telemetry
 
-// The values of EventRow.Kind that metrics are read from.
+// The values of EventRow.Kind.
 const (
 	// EventAllocation lasts from a request for a match to its answer.
 	EventAllocation = "allocation"
@@ -16,12 +16,13 @@ const (
 	EventSession = "session"
 )
 
-// The values of EventRow.Outcome that Tickwatch itself writes. Any but EventOK is a failure.
+// The values of EventRow.Outcome. Any but EventOK is a failure.
 const (
 	EventOK        = "ok"
 	EventFailed    = "failed"
 	EventNoServer  = "no_server"
 	EventWithdrawn = "withdrawn"
+	EventDeclined  = "declined"
 	EventDropped   = "dropped"
 )
 

@@ -24,6 +24,7 @@ const (
 	Network  Stream = "network"
 	Shots    Stream = "shots"
 	Tickets  Stream = "tickets"
+	Events   Stream = "events"
 	Outcomes Stream = "outcomes"
 )
 
@@ -158,7 +159,7 @@ type OutcomeRow struct {
 
 // Row is any of the row types.
 type Row interface {
-	FrameRow | NetworkRow | ShotRow | TicketRow | OutcomeRow
+	FrameRow | NetworkRow | ShotRow | TicketRow | EventRow | OutcomeRow
 	write(*wire.Writer)
 }
 

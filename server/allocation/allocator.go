@@ -23,6 +23,7 @@ import (
 	"github.com/tickwatch/tickwatch/server/fleet"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/rotation"
+	"github.com/tickwatch/tickwatch/telemetry"
 )
 
 // maxAttempts bounds the races that one batch may lose.
@@ -46,8 +47,12 @@ type Fleet interface {
 type Config struct {
 	DB pg.DB
 	// Fleet is nil where the studio starts its own servers.
-	Fleet      Fleet
-	Seed       uint64
+	Fleet Fleet
+	Seed  uint64
+	// Events, if set, is told of each allocation and proposal. It must not wait.
+	Events func(telemetry.EventRow)
+	// Clock times allocations for Events, and decides nothing. The default is time.Now.
+	Clock      func() time.Time
 	Registerer prometheus.Registerer
 }
 
@@ -56,6 +61,8 @@ type Allocator struct {
 	db      pg.DB
 	fleet   Fleet
 	results *prometheus.CounterVec
+	events  func(telemetry.EventRow)
+	clock   func() time.Time
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -63,7 +70,14 @@ type Allocator struct {
 
 // New returns an allocator.
 func New(config Config) *Allocator {
+	if config.Events == nil {
+		config.Events = func(telemetry.EventRow) {}
+	}
+	if config.Clock == nil {
+		config.Clock = time.Now
+	}
 	return &Allocator{
+		events: config.Events, clock: config.Clock,
 		db: config.DB, fleet: config.Fleet, random: rand.New(rand.NewPCG(config.Seed, 0)),
 		results: promauto.With(config.Registerer).NewCounterVec(prometheus.CounterOpts{
 			Name: "tickwatch_allocations_total",
@@ -126,8 +140,9 @@ func (a Answer) result() string {
 // Allocate answers each order, and records their matches in one transaction.
 // A refusal holds up no other order. An id that is taken gets its match again
 // if the order agrees with it.
-func (a *Allocator) Allocate(ctx context.Context, orders []Order, now time.Time) ([]Answer, error) {
-	answers := make([]Answer, len(orders))
+func (a *Allocator) Allocate(ctx context.Context, orders []Order, now time.Time) (_ []Answer, failure error) {
+	answers, asked := make([]Answer, len(orders)), a.clock()
+	defer func() { a.report(orders, answers, failure, a.clock().Sub(asked), now) }()
 	for range maxAttempts {
 		err := a.attempt(ctx, orders, answers, now)
 		if errors.Is(err, canary.ErrHalted) || errors.Is(err, rotation.ErrSwitchedOff) || errors.Is(err, matches.ErrExists) || errors.Is(err, ErrWithdrawn) {

@@ -59,7 +59,11 @@ func (a *Allocator) draw(board Board, order Order) (draft, error) {
 			return d, nil
 		}
 	}
-	return draft{}, shortly(fault.Wrap(fault.Unavailable, ErrNoServer, "no server is Ready in %s for %s; try again", strings.Join(regions, " or "), what))
+	// The refusal is counted against the region and the build that the match should have had.
+	slot.Region = regions[0]
+	wanted, _ := board.builds.Pick(slot, uniform, func(string) bool { return true })
+	d.match = matches.Match{Region: slot.Region, Map: slot.Map, Build: wanted.Build}
+	return d, shortly(fault.Wrap(fault.Unavailable, ErrNoServer, "no server is Ready in %s for %s; try again", strings.Join(regions, " or "), what))
 }
 
 // fits refuses a match that our servers are not set up to play: its failure would be blamed on the build.

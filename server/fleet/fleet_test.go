@@ -33,10 +33,11 @@ type rig struct {
 	*Local
 	db      *pgxpool.Pool
 	results chan matches.Result
+	starts  chan telemetry.EventRow
 }
 
 func newRig(t *testing.T, script string) rig {
-	r := rig{T: t, db: dbtest.Postgres(t), results: make(chan matches.Result, 8)}
+	r := rig{T: t, db: dbtest.Postgres(t), results: make(chan matches.Result, 8), starts: make(chan telemetry.EventRow, 8)}
 	plane := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		var result matches.Result
@@ -51,6 +52,7 @@ func newRig(t *testing.T, script string) rig {
 	r.Local = Must(NewLocal(Config{
 		DB: r.db, BuildsDir: builds, ResultsDir: t.TempDir(), Node: "host", Regions: []string{"eu"}, Host: netip.MustParseAddr("127.0.0.1"),
 		ReadyBuffer: 1, MaxServers: 2, ControlPlaneURL: plane.URL, Token: "game-token", Log: slog.New(slog.DiscardHandler),
+		Events: func(row telemetry.EventRow) { r.starts <- row },
 	}))(t)
 	t.Cleanup(r.Close)
 	Do(t, r.Scale(t.Context(), time.Now()))
@@ -108,6 +110,16 @@ func TestABuildThatCannotStartSaysWhy(t *testing.T) {
 	r := newRig(t, `echo 'no such map pack' >&2; exit 1`)
 	Eventually(t, "the node reports it", func() bool { return len(r.node().StartErrors) > 0 })
 	Equal(t, r.node().StartErrors, map[string]string{"b1": "no such map pack (exit status 1)"})
+	Equal(t, (<-r.starts).Outcome, telemetry.EventFailed)
+}
+
+func TestAStartIsTimedUntilReadyAndALaterCrashIsNotAFailedStart(t *testing.T) {
+	r := newRig(t, `sleep 0.1; `+sayReady+`exit 3`)
+	r.play(time.Hour)
+	r.result()
+	start := <-r.starts
+	Equal(t, []any{start.Kind, start.Outcome, start.Region, start.Node, start.Build, start.DurationMS >= 100, len(r.starts)},
+		[]any{telemetry.EventStart, telemetry.EventOK, "eu", "host-eu", "b1", true, 0})
 }
 
 func TestAHaltedBuildLosesItsBufferButNotItsMatch(t *testing.T) {

@@ -42,7 +42,9 @@ type Config struct {
 	// ControlPlaneURL takes the results, and TelemetryURL the servers' rows; Token is good for both.
 	ControlPlaneURL, TelemetryURL, Token string
 	// Window is the period that one row of a server's telemetry covers.
-	Window     time.Duration
+	Window time.Duration
+	// Events, if set, is told how each start ended. It must not wait.
+	Events     func(telemetry.EventRow)
 	Registerer prometheus.Registerer
 	Log        *slog.Logger
 }
@@ -65,7 +67,9 @@ type Local struct {
 	mu       sync.Mutex
 	servers  []*server
 	failures map[string]startFailure // by build
-	closed   bool
+	// targets is the Ready servers that each region should have.
+	targets map[string]int
+	closed  bool
 }
 
 // startFailure keeps a build that cannot start from being retried in a tight loop.
@@ -143,6 +147,10 @@ func (l *Local) Scale(ctx context.Context, now time.Time) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.targets = map[string]int{}
+	for region, builds := range serving {
+		l.targets[region] = l.config.ReadyBuffer * len(builds)
+	}
 	idle := map[[2]string]int{}
 	for _, s := range l.servers {
 		if s.state != starting && s.state != ready {

@@ -29,6 +29,7 @@ const (
 // server is one process. Local.mu guards its fields.
 type server struct {
 	region, build string
+	launched      time.Time
 	process       *process
 	state         serverState
 	address       string
@@ -72,17 +73,20 @@ func (l *Local) environment(region string, build canary.Build) []string {
 
 // launch starts a server. The caller holds l.mu.
 func (l *Local) launch(region string, build canary.Build, now time.Time) {
+	launched := time.Now()
 	if build.Binary == "" || !filepath.IsLocal(build.Binary) {
 		l.failStart(build.ID, "the build names no binary", now)
+		l.reportStart(region, build.ID, telemetry.EventFailed, launched)
 		return
 	}
 	p, err := startProcess(filepath.Join(l.config.BuildsDir, build.Binary), l.environment(region, build))
 	if err != nil {
 		l.failStart(build.ID, err.Error(), now)
+		l.reportStart(region, build.ID, telemetry.EventFailed, launched)
 		return
 	}
 	p.killAfter(startTimeout, fmt.Sprintf("was not Ready within %s", startTimeout))
-	s := &server{region: region, build: build.ID, process: p}
+	s := &server{region: region, build: build.ID, launched: launched, process: p}
 	l.servers = append(l.servers, s)
 	l.running.Go(func() {
 		l.reap(s, p.wait(func(event assignment.Event) { l.hear(s, event) }))
@@ -110,6 +114,7 @@ func (l *Local) hear(s *server, event assignment.Event) {
 	s.state, s.address = ready, event.Address
 	s.process.spare()
 	delete(l.failures, s.build)
+	l.reportStart(s.region, s.build, telemetry.EventOK, s.launched)
 }
 
 func (l *Local) assign(s *server, job assignment.Assignment, longest time.Duration) {
@@ -139,6 +144,9 @@ func (l *Local) reap(s *server, how exit) {
 		}
 	case was != allocated:
 		l.failStart(s.build, how.signature()+" ("+how.status+")", time.Now())
+		if was == starting {
+			l.reportStart(s.region, s.build, telemetry.EventFailed, s.launched)
+		}
 	case how.clean:
 		l.exits.WithLabelValues("finished").Inc()
 	default:

@@ -9,6 +9,8 @@ import (
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/server/internal/outbox"
+	"github.com/tickwatch/tickwatch/telemetry"
 )
 
 // Delivery is one match's result as it arrived.
@@ -47,6 +49,7 @@ func ApplyResults(ctx context.Context, db pg.DB, who actor.Actor, deliveries []D
 			return err
 		}
 		var changes []change
+		var delays []telemetry.EventRow
 		scores := scoreSheet{}
 		for i, d := range deliveries {
 			before, exists := current[d.ID]
@@ -60,11 +63,15 @@ func ApplyResults(ctx context.Context, db pg.DB, who actor.Actor, deliveries []D
 			if !before.hasResult(d.Result) {
 				current[d.ID] = before.withResult(d.Result, now)
 				changes = append(changes, change{before, current[d.ID]})
+				delays = append(delays, current[d.ID].resultEvent(d.Result, now)...)
 				scores.add(before.Key, d.Result.Players)
 			}
 			receipts[i].Match = current[d.ID]
 		}
 		if err := scores.save(ctx, tx); err != nil {
+			return err
+		}
+		if err := outbox.Add(ctx, tx, telemetry.Events, delays...); err != nil {
 			return err
 		}
 		return saveAll(ctx, tx, changes, now)

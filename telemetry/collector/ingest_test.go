@@ -61,7 +61,7 @@ func TestARefusedRequestStoresNothing(t *testing.T) {
 		headers []string
 		want    answer
 	}{
-		{"outcomes", []byte(line), nil, answer{Status: 404, Text: `there is no stream "outcomes"; choose from frames, network, shots, tickets`}},
+		{"outcomes", []byte(line), nil, answer{Status: 404, Text: `there is no stream "outcomes"; choose from frames, network, shots, tickets, events`}},
 		{"shots", []byte(line), []string{"Authorization", ""}, answer{Status: 401, Text: "send a token in the header Authorization: Bearer TOKEN"}},
 		{"shots", []byte(line), []string{"Authorization", "Bearer guess"}, answer{Status: 401, Text: "the token is unknown, expired or revoked"}},
 		{"shots", []byte(line), []string{"Authorization", "bearer viewer"}, answer{Status: 403, Text: "the token lacks the telemetry permission"}},

@@ -38,6 +38,7 @@ type lab struct {
 	frames  []telemetry.FrameRow
 	network []telemetry.NetworkRow
 	shots   []telemetry.ShotRow
+	events  []telemetry.EventRow
 }
 
 type labPlayer struct {
@@ -153,6 +154,7 @@ func (l *lab) runUntilPlaying() {
 func (l *lab) Frames(row telemetry.FrameRow)    { l.frames = append(l.frames, row) }
 func (l *lab) Network(row telemetry.NetworkRow) { l.network = append(l.network, row) }
 func (l *lab) Shot(row telemetry.ShotRow)       { l.shots = append(l.shots, row) }
+func (l *lab) Event(row telemetry.EventRow)     { l.events = append(l.events, row) }
 
 // sum adds up the counts in the network rows of one ASN.
 func (l *lab) sum(asn uint32) (total telemetry.NetworkRow) {

@@ -26,6 +26,7 @@ type Emitter interface {
 	Frames(telemetry.FrameRow)
 	Network(telemetry.NetworkRow)
 	Shot(telemetry.ShotRow)
+	Event(telemetry.EventRow)
 }
 
 // Config describes a match. Every field but Faults is required.
@@ -146,11 +147,12 @@ func (m *Match) advanceStage(now time.Time) {
 	}
 }
 
-// Close emits the last, partial window and disconnects the players.
+// Close emits the last, partial window and the sessions, and disconnects the players.
 func (m *Match) Close() {
 	if m.frames.FrameTimes.Count() > 0 {
 		m.emitWindow(m.config.Clock())
 	}
+	m.closeAttendance(m.config.Clock())
 	for slot := range m.seats {
 		m.server.Disconnect(slot)
 	}

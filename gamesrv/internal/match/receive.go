@@ -36,6 +36,7 @@ func (m *Match) drainSocket(now time.Time) {
 	m.server.Update(now)
 	for slot := range m.seats {
 		m.world.SetPresent(slot, m.server.Connected(slot))
+		m.attend(&m.seats[slot], m.server.Connected(slot), now)
 		if m.server.Connected(slot) {
 			m.seats[slot].window.IP = m.server.Address(slot).Addr()
 			m.seats[slot].countUplink(m.server.Uplink(slot))

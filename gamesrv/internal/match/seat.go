@@ -17,6 +17,7 @@ const maxCountJump = 4096
 type seat struct {
 	assignment.Player
 	session
+	attendance
 	window tally
 	// The rewind of this tick's input, kept in case it fires.
 	claimedView float64

@@ -35,7 +35,7 @@ func Add[R telemetry.Row](ctx context.Context, tx pgx.Tx, stream telemetry.Strea
 
 // Relay sends everything that is queued.
 func Relay(ctx context.Context, db pg.DB, sink telemetry.Sink, log *slog.Logger) error {
-	for _, stream := range []telemetry.Stream{telemetry.Tickets, telemetry.Outcomes} {
+	for _, stream := range []telemetry.Stream{telemetry.Tickets, telemetry.Outcomes, telemetry.Events} {
 		for more := true; more; {
 			batch, fresh, err := seal(ctx, db, stream)
 			if err != nil {

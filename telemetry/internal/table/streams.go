@@ -40,6 +40,17 @@ func All() []Table {
 			columns(Label, "schedule_version"), columns(OptionalTime, "created_at"), columns(Count, "players"),
 			columns(Number, "rating"), columns(Amount, "wait_s", "rating_spread"), columns(Amounts, "rtt_ms"),
 		)},
+		{Stream: telemetry.Events, Required: []string{"kind", "outcome"}, Columns: slices.Concat(origin,
+			[]Column{
+				{Name: "kind", Kind: Text, Choices: []string{
+					telemetry.EventAllocation, telemetry.EventProposal, telemetry.EventStart, telemetry.EventResult, telemetry.EventJoin, telemetry.EventSession,
+				}},
+				{Name: "outcome", Kind: Text, Choices: []string{
+					telemetry.EventOK, telemetry.EventFailed, telemetry.EventNoServer, telemetry.EventWithdrawn, telemetry.EventDeclined, telemetry.EventDropped,
+				}},
+			},
+			columns(Amount, "duration_ms"), columns(Text, "platform", "client_version"),
+		)},
 		{Stream: telemetry.Outcomes, Private: true, Required: match, Columns: slices.Concat(origin,
 			columns(Step, "ended", "crashed", "voided"),
 		)},

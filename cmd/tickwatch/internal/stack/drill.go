@@ -106,6 +106,7 @@ func playDrill(ctx context.Context, config DrillConfig, listener net.Listener, d
 	if err != nil {
 		return err
 	}
+	defer plane.closeEvents(context.WithoutCancel(ctx))
 	for i, controller := range plane.controllers {
 		if controller.Name == "outbox" {
 			plane.controllers[i].Every = drillOutboxEvery

@@ -24,12 +24,16 @@ import (
 	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/api"
 	"github.com/tickwatch/tickwatch/server/fleet"
+	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 	"github.com/tickwatch/tickwatch/telemetry/warehouse"
 )
 
 // flushTimeout bounds each last delivery at shutdown. What is left stays on disk.
 const flushTimeout = 3 * time.Second
+
+// eventQueueRows holds the refusals of a matchmaker's step in a bad launch.
+const eventQueueRows = 1 << 14
 
 // databases is an open pair of databases.
 type databases struct {
@@ -81,6 +85,7 @@ type plane struct {
 	registry    *prometheus.Registry
 	fleet       *fleet.Local
 	allocator   *allocation.Allocator
+	events      *telemetry.Emitter
 	controllers []server.Controller
 	log         *slog.Logger
 }
@@ -91,8 +96,14 @@ func newPlane(ctx context.Context, config planeConfig) (p *plane, err error) {
 	if simulated := config.simulation; simulated != nil {
 		clock, allocating.Seed = simulated.clock, simulated.seed
 	}
+	sink := warehouse.NewSink(config.clickhouse, warehouse.Config{})
+	// Not the outbox: a failed allocation commits nothing, and a flood of them must not load PostgreSQL.
+	p.events = telemetry.NewEmitter(telemetry.EmitterConfig{
+		Sink: sink, Source: "serve", FlushEvery: 2 * time.Second, QueueRows: eventQueueRows, Registerer: p.registry, Log: config.log,
+	})
+	allocating.Events, allocating.Clock = p.events.Event, clock
 	if local := config.fleet; local != nil {
-		local.DB, local.Registerer, local.Log = config.postgres, p.registry, config.log
+		local.DB, local.Events, local.Registerer, local.Log = config.postgres, p.events.Event, p.registry, config.log
 		if p.fleet, err = fleet.NewLocal(*local); err != nil {
 			return nil, err
 		}
@@ -101,7 +112,7 @@ func newPlane(ctx context.Context, config planeConfig) (p *plane, err error) {
 	p.allocator = allocation.New(allocating)
 	reader := metrics.NewReader(config.clickhouse)
 	p.controllers = server.Controllers(server.Config{
-		DB: config.postgres, Fleet: p.fleet, Metrics: reader, Warehouse: warehouse.NewSink(config.clickhouse, warehouse.Config{}),
+		DB: config.postgres, Fleet: p.fleet, Metrics: reader, Warehouse: sink,
 		PublicURL: config.publicURL, Allocator: p.allocator, Registerer: p.registry, Log: config.log,
 	})
 	// Ready means PostgreSQL alone: halting must work while ClickHouse is down.
@@ -140,6 +151,15 @@ func (p *plane) run(ctx context.Context, listener net.Listener, beforeStop func(
 		}
 	}
 	beforeStop(flush)
+	p.closeEvents(flush)
 	stopServing()
 	return <-served
+}
+
+func (p *plane) closeEvents(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	if err := p.events.Close(ctx); err != nil {
+		p.log.Warn("some events did not reach ClickHouse", "error", err)
+	}
 }

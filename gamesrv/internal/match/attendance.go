@@ -1,0 +1,58 @@
+package match
+
+import (
+	"time"
+
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+// joinPatience is a connect token's life. A player who takes longer has failed to join.
+const joinPatience = 30 * time.Second
+
+// attendance is when a player first connected, and first dropped.
+type attendance struct {
+	joinedAt, droppedAt time.Time
+	joinReported        bool
+}
+
+// attend notes whether a player is connected, and reports their join once it is settled.
+func (m *Match) attend(s *seat, connected bool, now time.Time) {
+	switch joined := !s.joinedAt.IsZero(); {
+	case connected && !joined:
+		s.joinedAt = now
+		m.reportJoin(s, telemetry.EventOK, now)
+	case !connected && joined && s.droppedAt.IsZero():
+		s.droppedAt = now
+	case !joined && now.Sub(m.openedAt) >= joinPatience:
+		m.reportJoin(s, telemetry.EventFailed, now)
+	}
+}
+
+// closeAttendance reports all sessions together. If drops came as they happened,
+// a new build would show nothing but drops until its first match ended.
+func (m *Match) closeAttendance(now time.Time) {
+	for slot := range m.seats {
+		switch s := &m.seats[slot]; {
+		case !s.droppedAt.IsZero():
+			m.reportEvent(s, telemetry.EventSession, telemetry.EventDropped, s.droppedAt.Sub(s.joinedAt), now)
+		case !s.joinedAt.IsZero():
+			m.reportEvent(s, telemetry.EventSession, telemetry.EventOK, now.Sub(s.joinedAt), now)
+		case m.stage == Over: // A match that was called off gave nobody their full chance.
+			m.reportJoin(s, telemetry.EventFailed, now)
+		}
+	}
+}
+
+func (m *Match) reportJoin(s *seat, outcome string, now time.Time) {
+	if !s.joinReported {
+		s.joinReported = true
+		m.reportEvent(s, telemetry.EventJoin, outcome, now.Sub(m.openedAt), now)
+	}
+}
+
+func (m *Match) reportEvent(s *seat, kind, outcome string, took time.Duration, now time.Time) {
+	m.config.Emitter.Event(telemetry.EventRow{
+		Origin: m.origin(now), Kind: kind, Outcome: outcome, DurationMS: took.Seconds() * 1000,
+		Platform: s.Platform, ClientVersion: s.ClientVersion,
+	})
+}
