@@ -14,7 +14,7 @@ import (
 const listedImports = 50
 
 // RecordImport notes an import's progress, and returns the furthest that any
-// attempt has come. Progress never goes back.
+// attempt has come. Progress goes back only while no row has been accepted.
 func RecordImport(ctx context.Context, db pg.DB, who actor.Actor, id string, progress status.Progress, now time.Time) (status.Import, error) {
 	if err := who.Require(actor.SendTelemetry); err != nil {
 		return status.Import{}, err
@@ -27,7 +27,7 @@ func RecordImport(ctx context.Context, db pg.DB, who actor.Actor, id string, pro
 	}
 	_, err := db.Exec(ctx, `
 		INSERT INTO imports AS old VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9)
-		ON CONFLICT (id) DO UPDATE SET parts_done = $6, accepted = $7, rejected = $8, updated_at = $9 WHERE old.parts_done < $6`,
+		ON CONFLICT (id) DO UPDATE SET parts_done = $6, accepted = $7, rejected = $8, updated_at = $9 WHERE old.parts_done < $6 OR old.accepted = 0`,
 		id, progress.Stream, progress.File, who.Name, progress.Parts, progress.PartsDone, progress.Accepted, progress.Rejected, now)
 	if err != nil {
 		return status.Import{}, err

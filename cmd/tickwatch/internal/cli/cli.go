@@ -47,8 +47,10 @@ type commands struct {
 	Void     voidCommand      `cmd:"" group:"Operate" help:"Make a match not count, ending it if it runs."`
 	Restore  restoreCommand   `cmd:"" group:"Operate" help:"Undo a void."`
 	Build    buildCommands    `cmd:"" group:"Operate" help:"List and register builds, and set their shares."`
+	Alert    alertCommands    `cmd:"" group:"Operate" help:"List, acknowledge and silence alerts, and set their limits."`
 	Rollout  rolloutCommands  `cmd:"" group:"Operate" help:"Roll a build out by share, halting it on evidence."`
 	Switch   switchCommands   `cmd:"" group:"Operate" help:"Switch a map, mode or region off for a while."`
+	Import   importCommand    `cmd:"" group:"Operate" help:"Load a CSV or NDJSON file into a stream. Loading it again changes nothing."`
 	Schedule scheduleCommands `cmd:"" group:"Operate" help:"Read and change expansion schedules."`
 
 	User  userCommands  `cmd:"" group:"Access" help:"Manage people's accounts."`

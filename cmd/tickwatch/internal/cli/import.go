@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/tickwatch/tickwatch/cmd/tickwatch/internal/stack"
+	"github.com/tickwatch/tickwatch/internal/sheet"
+	"github.com/tickwatch/tickwatch/telemetry/importer"
+)
+
+type importCommand struct {
+	Stream string `arg:"" help:"The stream that the rows belong to, such as shots."`
+	File   string `arg:"" help:"CSV or NDJSON, gzipped or not; - is standard input."`
+	DryRun bool   `help:"Only check the rows. This needs no running Tickwatch."`
+
+	Zone      string `group:"CSV" help:"The zone of times that name none, such as UTC or Europe/Berlin."`
+	DateOrder string `group:"CSV" enum:",dmy,mdy" default:"" placeholder:"dmy|mdy" help:"How to read 01/02/2026, if no other row shows."`
+	Decimal   string `group:"CSV" enum:",point,comma" default:"" placeholder:"point|comma" help:"How to read 1,234, if no other row shows."`
+
+	remote
+	Collector string `group:"Connection" placeholder:"URL" help:"The collector to send the rows to."`
+}
+
+func (c importCommand) Run(r run) (err error) {
+	config := importer.Config{
+		Name: filepath.Base(c.File), DryRun: c.DryRun, DateOrder: sheet.DateOrder(c.DateOrder), Decimal: map[string]byte{"point": '.', "comma": ','}[c.Decimal],
+	}
+	if config.Stream, err = importer.CheckStream(c.Stream); err != nil {
+		return usageError{err}
+	}
+	if c.Zone != "" {
+		if config.Zone, err = time.LoadLocation(c.Zone); err != nil {
+			return usagef("--zone %q is not a zone such as UTC or Europe/Berlin", c.Zone)
+		}
+	}
+	file, size, err := openRewindable(r, c.File)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if !c.DryRun {
+		if config.Stack, err = c.stack(); err != nil {
+			return err
+		}
+	}
+	meter := &importMeter{run: r, size: size, shownAt: time.Now()}
+	config.File, config.Progress, config.Note = file, meter.show, meter.tell
+	summary, err := importer.Run(r, config)
+	meter.clear()
+	for _, rejected := range summary.Rejections {
+		r.note("%s: line %d: %s", c.File, rejected.Line, rejected.Error)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
+	return c.report(r, summary)
+}
+
+func (c importCommand) stack() (found importer.Stack, err error) {
+	if found.URL, found.Token, err = c.locate(); err != nil {
+		return found, err
+	}
+	if found.Collector = c.Collector; c.URL == "" {
+		dir, dirErr := dataDir(c.Data)
+		env, envErr := stack.ReadEnv(dir)
+		found.Collector = env.Collector // Its token goes to no other.
+		return found, cmp.Or(dirErr, envErr)
+	}
+	for flag, given := range map[string]string{"--url": found.URL, "--collector (TICKWATCH_COLLECTOR)": found.Collector} {
+		if address, err := url.Parse(given); err != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http") {
+			return found, usagef("%s must be an http:// or https:// URL, not %q", flag, given)
+		}
+	}
+	return found, nil
+}
+
+func (c importCommand) report(r run, s importer.Summary) (err error) {
+	repeated := s.Earlier != nil && s.Earlier.Done()
+	switch {
+	case c.JSON:
+		err = r.printJSON(s)
+	case c.DryRun:
+		r.say("%d rows would be imported into %s, and %d rejected.", s.Accepted, c.Stream, s.Rejected)
+	case repeated:
+		r.say("Nothing changed: these %d rows were already imported into %s, from %s on %s.", s.Accepted, c.Stream, s.Earlier.File, s.Earlier.StartedAt.Local().Format("2006-01-02 15:04 MST"))
+	case s.Earlier != nil:
+		r.say("Imported %d rows into %s, %d of them by an earlier attempt; %d rejected.", s.Accepted, c.Stream, s.Earlier.Accepted, s.Rejected)
+	default:
+		r.say("Imported %d rows into %s; %d rejected.", s.Accepted, c.Stream, s.Rejected)
+	}
+	if len(s.IgnoredFields) > 0 {
+		r.note("Ignored, since %s has no such fields: %.500q", c.Stream, s.IgnoredFields)
+	}
+	for _, field := range slices.Sorted(maps.Keys(s.Capped)) {
+		r.note("%s has more values than the collector's cap; %d rows were stored under its overflow label.", field, s.Capped[field])
+	}
+	if !s.Stored && !c.DryRun && s.Accepted > 0 && !repeated {
+		r.note("The rows are safe in the collector's spool, but not yet in ClickHouse.")
+	}
+	switch {
+	case err != nil || s.Rejected == 0 || repeated:
+		return err
+	case c.DryRun || s.Accepted == 0:
+		return fmt.Errorf("%d of the lines cannot be imported", s.Rejected)
+	}
+	return fmt.Errorf("%d of the lines were rejected. Put only those, corrected, in a new file: once edited, this one would count in full again", s.Rejected)
+}
+
+// openRewindable copies a pipe to a file without a name, since an import reads it more than once.
+func openRewindable(r run, name string) (file *os.File, size int64, err error) {
+	source := r.Stdin
+	if name != "-" {
+		if file, err = os.Open(name); err != nil {
+			return nil, 0, err
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, info.Size(), nil
+		}
+		source = file
+		defer func(pipe *os.File) { _ = pipe.Close() }(file)
+	}
+	if file, err = os.CreateTemp("", "tickwatch-import"); err != nil {
+		return nil, 0, err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		size, err = io.Copy(file, source)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, size, nil
+}
+
+// importMeter redraws one line on a terminal, and writes a few to a log.
+type importMeter struct {
+	run
+	size    int64
+	shownAt time.Time
+	drawn   bool
+}
+
+func (m *importMeter) show(stage string, read int64) {
+	out, isFile := m.Stderr.(*os.File)
+	since := time.Since(m.shownAt)
+	if since < 200*time.Millisecond {
+		return
+	}
+	text := fmt.Sprintf("%s: %d%% of %.1f MB", stage, 100*read/max(m.size, 1), float64(m.size)/1e6)
+	if isFile && term.IsTerminal(int(out.Fd())) {
+		_, _ = fmt.Fprintf(out, "\r%s\x1b[K", text)
+		m.shownAt, m.drawn = time.Now(), true
+	} else if since >= 2*time.Second {
+		m.note("%s", text)
+		m.shownAt = time.Now()
+	}
+}
+
+func (m *importMeter) tell(text string) {
+	m.clear()
+	m.note("%s", text)
+}
+
+func (m *importMeter) clear() {
+	if m.drawn {
+		_, _ = fmt.Fprint(m.Stderr, "\r\x1b[K")
+		m.drawn = false
+	}
+}

@@ -1,0 +1,125 @@
+package importer
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/status"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	// maxSilentTries bounds the retries when nobody answers. A collector that asks
+	// for a pause is waited for without limit.
+	maxSilentTries = 6
+	firstPause     = 250 * time.Millisecond
+)
+
+// Stack is where an import goes.
+type Stack struct{ URL, Collector, Token string }
+
+type connection struct {
+	*job
+	sink *telemetry.CollectorSink
+}
+
+func (j *job) connect() connection {
+	return connection{j, telemetry.NewCollectorSink(j.Stack.Collector, j.Stack.Token)}
+}
+
+func (c connection) record(id string, progress status.Progress) (furthest status.Import, err error) {
+	err = c.retry(func() error { return c.call(http.MethodPut, c.Stack.URL, "/v1/imports/"+id, progress, &furthest) })
+	if err == nil && furthest.ID != id {
+		err = fmt.Errorf("%s did not answer as a Tickwatch control plane does", c.Stack.URL)
+	}
+	return furthest, err
+}
+
+func (c connection) post(key string, body []byte) (receipt telemetry.Receipt, err error) {
+	err = c.retry(func() (err error) {
+		receipt, err = c.sink.Send(c.ctx, c.Stream, key, body)
+		return err
+	})
+	return receipt, err
+}
+
+// awaitStored gives up when the collector says that ClickHouse is failing.
+func (c connection) awaitStored() bool {
+	for {
+		var answer status.Stored
+		err := c.call(http.MethodGet, c.Stack.Collector, "/v1/telemetry/"+string(c.Stream)+"/stored", nil, &answer)
+		if err != nil || answer.Stored || answer.Failure != "" {
+			return answer.Stored
+		}
+		c.Note("Waiting for ClickHouse to take the rows.")
+		if c.pause(time.Second) != nil {
+			return false
+		}
+	}
+}
+
+func (c connection) retry(attempt func() error) error {
+	for silent := 0; ; {
+		err := attempt()
+		if !fault.Is(err, fault.Unavailable) && !fault.Is(err, fault.RateLimited) {
+			return err
+		}
+		pause := min(fault.From(err).RetryAfter, time.Minute)
+		if pause == 0 {
+			pause, silent = firstPause<<silent, silent+1
+		}
+		if silent == maxSilentTries {
+			return err
+		}
+		if pause >= time.Second && c.ctx.Err() == nil {
+			c.Note(fmt.Sprintf("Trying again in %s: %s.", pause, fault.From(err).Public()))
+		}
+		if err := c.pause(pause); err != nil {
+			return err
+		}
+	}
+}
+
+func (c connection) pause(length time.Duration) error {
+	select {
+	case <-time.After(length):
+	case <-c.ctx.Done():
+	}
+	return c.ctx.Err()
+}
+
+func (c connection) call(method, base, path string, body, answer any) error {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(base, "/")+path, &payload)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Stack.Token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fault.Wrap(fault.Unavailable, err, "%s cannot be reached", base)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return fault.FromResponse(response)
+	}
+	if err := json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(answer); err != nil {
+		return fault.Wrap(fault.Unavailable, err, "%s did not answer with JSON", base)
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package soak
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/internal/embedded"
+	. "github.com/tickwatch/tickwatch/internal/scenario"
+	"github.com/tickwatch/tickwatch/telemetry"
+)
+
+var (
+	faultSeed   = flag.Uint64("faults.seed", 1, "seeds the order and timing of the faults")
+	faultRounds = flag.Int("faults.rounds", 2, "how often each fault strikes")
+)
+
+// clickHouse is an engine of the test's own, behind a link.
+type clickHouse struct {
+	*testing.T
+	*link
+	dir    string
+	server *embedded.Server
+}
+
+func (c *clickHouse) start() {
+	c.server = Must(embedded.StartClickHouse(c.Context(), embedded.Config{Dir: c.dir}))(c)
+	c.target.Store(&Must(url.Parse(c.server.URL))(c).Host)
+}
+
+func (c *clickHouse) kill() {
+	status := Must(os.ReadFile(filepath.Join(c.dir, "clickhouse", "data", "status")))(c)
+	pid := Must(strconv.Atoi(string(regexp.MustCompile(`PID: (\d+)`).FindSubmatch(status)[1])))(c)
+	Do(c, syscall.Kill(pid, syscall.SIGKILL))
+	<-c.server.Done()
+}
+
+func TestEveryAcknowledgedRowCountsOnceWhateverIsKilled(t *testing.T) {
+	random := rand.New(rand.NewPCG(*faultSeed, 0))
+	engine := &clickHouse{T: t, link: newLink(t), dir: t.TempDir()}
+	engine.start()
+	t.Cleanup(func() { _ = engine.server.Stop() })
+	Do(t, database.MigrateClickHouse(t.Context(), engine.server.URL))
+	linked := Must(url.Parse(engine.server.URL))(t)
+	linked.Host = engine.address
+	c := startCollector(t, linked.String(), "--spool-mib", "1")
+	w := newWitness(t, c.url)
+	emitters := 0
+	killEmitter := startEmitter(t, w.url, emitters)
+
+	grows := func(what string, counter interface{ Load() int64 }) {
+		before := counter.Load()
+		Eventually(t, what, func() bool { return counter.Load() > before })
+	}
+	// duringAnInsert returns at a random moment soon after a block has gone out.
+	duringAnInsert := func() {
+		for before, until := engine.blocks.Load(), time.Now().Add(time.Minute); engine.blocks.Load() == before && time.Now().Before(until); {
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond)
+	}
+	faults := []func(){
+		func() {
+			killEmitter()
+			emitters++
+			killEmitter = startEmitter(t, w.url, emitters)
+		},
+		func() {
+			duringAnInsert()
+			w.toLose.Store(2) // So that the resend may meet the next process.
+			Eventually(t, "a reply to an emitter is lost", func() bool { return w.toLose.Load() < 2 })
+			c.kill()
+			c.start()
+		},
+		func() {
+			duringAnInsert()
+			engine.kill()
+			engine.start()
+		},
+		func() {
+			w.toLose.Store(2)
+			grows("a batch is sent again", &w.replayed)
+		},
+		func() {
+			engine.toLose.Store(3)
+			Eventually(t, "ClickHouse's replies are lost", func() bool { return engine.toLose.Load() == 0 })
+		},
+		func() {
+			duringAnInsert()
+			engine.kill()
+			grows("the spool is full", &w.full)
+			before := c.results.Load()
+			postResult(t, c.url, fmt.Sprint("m-", before))
+			Eventually(t, "the result has passed the full spool", func() bool { return c.results.Load() > before })
+			engine.start()
+		},
+	}
+	for range *faultRounds {
+		for _, next := range random.Perm(len(faults)) {
+			grows("rows are acknowledged", &w.batches)
+			faults[next]()
+		}
+	}
+	grows("rows are acknowledged", &w.batches)
+	killEmitter()
+	w.close()
+	c.drain()
+
+	conn := Must(database.OpenClickHouse(engine.server.URL))(t)
+	defer conn.Close()
+	for _, stream := range streams {
+		wantEachOnce(t, conn, stream, w.acknowledged[stream])
+		wantRollupsEqualRawRows(t, conn, stream)
+	}
+}
+
+func postResult(t *testing.T, collectorURL, match string) {
+	request := Must(http.NewRequestWithContext(t.Context(), http.MethodPost, collectorURL+"/v1/matches/"+match+"/result", strings.NewReader(`{"outcome":"crashed"}`)))(t)
+	request.Header.Set("Authorization", "Bearer t")
+	request.Header.Set(telemetry.SignatureHeader, "v1=00")
+	response, err := http.DefaultClient.Do(request)
+	Do(t, err)
+	defer response.Body.Close()
+	Equal(t, response.StatusCode, http.StatusAccepted)
+}
+
+// wantEachOnce allows rows beyond those acknowledged, whose answer died with the collector.
+func wantEachOnce(t *testing.T, conn driver.Conn, stream telemetry.Stream, acknowledged map[string]bool) {
+	var stored []string
+	Do(t, conn.QueryRow(t.Context(), "SELECT groupArray(match) FROM "+string(stream)).Scan(&stored))
+	seen, found := map[string]bool{}, 0
+	for _, row := range stored {
+		if acknowledged[row] && !seen[row] {
+			found++
+		}
+		seen[row] = true
+	}
+	t.Logf("%s: %d rows acknowledged, %d stored", stream, len(acknowledged), len(stored))
+	if len(acknowledged) == 0 || found < len(acknowledged) || len(seen) < len(stored) {
+		t.Errorf("%s: %d rows are lost, and %d stored again", stream, len(acknowledged)-found, len(stored)-len(seen))
+	}
+}
+
+// wantRollupsEqualRawRows compares every count of every rollup that the schema has.
+func wantRollupsEqualRawRows(t *testing.T, conn driver.Conn, stream telemetry.Stream) {
+	var rollups []struct {
+		Table  string `ch:"table"`
+		Counts string `ch:"counts"`
+	}
+	Do(t, conn.Select(t.Context(), &rollups, `
+		SELECT table, arrayStringConcat(groupArray('sum(' || name || ')'), ', ') AS counts FROM system.columns
+		WHERE database = currentDatabase() AND type = 'SimpleAggregateFunction(sum, UInt64)'
+			AND table IN (SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND startsWith(name, ? || '_'))
+			AND name IN (SELECT name FROM system.columns WHERE database = currentDatabase() AND table = ?)
+		GROUP BY table`, string(stream), string(stream)))
+	if len(rollups) < 2 {
+		t.Errorf("%s has the rollups %v", stream, rollups)
+	}
+	for _, rollup := range rollups {
+		var raw, rolled string
+		sums := func(table string) string { return "(SELECT toString(tuple(" + rollup.Counts + ")) FROM " + table + ")" }
+		Do(t, conn.QueryRow(t.Context(), "SELECT "+sums(string(stream))+", "+sums(rollup.Table)).Scan(&raw, &rolled))
+		if raw != rolled {
+			t.Errorf("%s has %s of (%s), and the raw rows have %s", rollup.Table, rolled, rollup.Counts, raw)
+		}
+	}
+}
