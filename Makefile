@@ -27,7 +27,7 @@ VENDORED := console/internal/vendored
 NODE_MODULES := console/node_modules/.package-lock.json
 
 .PHONY: build dev test bench install dist generate lint clean
-.PHONY: assets postgres clickhouse chromium databases $(LOCATE)
+.PHONY: assets postgres clickhouse chromium prometheus databases $(LOCATE)
 
 build: assets
 	go build -ldflags '$(LDFLAGS)' -o bin/tickwatch ./cmd/tickwatch
@@ -35,7 +35,7 @@ build: assets
 dev: build $(if $(TICKWATCH_POSTGRES)$(findstring --postgres,$(ARGS)),,postgres)
 	@exec bin/tickwatch dev $(ARGS)
 
-test: databases assets chromium $(NODE_MODULES)
+test: databases assets chromium prometheus $(NODE_MODULES)
 	go test -timeout 20m $(TESTFLAGS) $(PKG)
 
 # One package at a time, so that benchmarks do not disturb each other.
@@ -87,6 +87,9 @@ clickhouse: $(LOCATE)
 
 chromium:
 	@.tools/need-chromium
+
+prometheus:
+	@.tools/need-prometheus bin/tools
 
 $(NODE_MODULES): console/package.json console/package-lock.json
 	cd console && npm ci --include=dev --ignore-scripts --no-audit --no-fund
