@@ -62,7 +62,7 @@ func planAddWebhook(v *visit, in url.Values) (plan, error) {
 		Effects: []string{"From now on, each event that you choose is posted to the URL, with who acted and why."},
 		Fields: []ui.Field{
 			{Name: "id", Label: "Name", Required: true},
-			{Name: "kind", Label: "Kind", Options: ui.Options("", webhooks.Kinds()), Help: "A webhook gets signed JSON. The others get a message."},
+			{Name: "kind", Label: "Kind", Options: ui.Options("", webhooks.Kinds()), Help: "A webhook gets signed JSON. Slack and Discord get a message, and Alertmanager gets alerts at /api/v2/alerts."},
 			{Name: "url", Label: "URL", Type: "url", Required: true, Help: "Only its host is shown again."},
 			eventsField("*"),
 		},

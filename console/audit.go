@@ -29,7 +29,7 @@ func auditPage(v *visit) (ui.Page, error) {
 		"build.halt", "build.resume", "build.share", "build.baseline", "build.register", "match.void", "match.restore", "schedule.update", "schedule.revert",
 		"rollout.start", "rollout.advance", "rollout.approve", "rollout.pause", "rollout.resume", "rollout.halt", "rollout.fail", "rollout.complete", "rollout.abort",
 		"rollout.rollback", "rollout.waive", "rollout.unwaive", "rollout.exclude", "rollout.include", "mode.pin", "mode.unpin",
-		"map.switch_off", "mode.switch_off", "region.switch_off", "user.add", "user.change", "token.create", "token.revoke",
+		"map.switch_off", "mode.switch_off", "region.switch_off", "alert.acknowledge", "alert_rule.edit", "silence.add", "silence.end", "user.add", "user.change", "token.create", "token.revoke",
 	}
 	return ui.Page{
 		Title: "Audit", Live: true, Actions: clearFilters(where != audit.Filter{}, "/audit"),
@@ -60,6 +60,7 @@ func (v *visit) targetCell(target string) ui.Cell {
 	return ui.Text(target).To(map[string]string{
 		"build": buildPath(id), "rollout": rolloutPath(id), "match": matchPath(id), "schedule": schedulePath(id), "asn": "/network/" + id,
 		"map": "/rotation", "mode": "/rotation", "region": "/rotation", "webhook": webhookPath(id),
+		"alert": "/alerts/" + id, "alert_rule": alertRulesPath, "silence": "/alerts",
 	}[noun])
 }
 
@@ -82,7 +83,7 @@ func auditEntryPage(v *visit) (ui.Page, error) {
 		notice.Text = "There was nothing to change: it was already so. The last change was: " + notice.Text
 	}
 	if noun, _, _ := strings.Cut(e.Target, ":"); target.Href != "" {
-		notice.Actions = []ui.Link{{Text: "Go to the " + strings.ReplaceAll(noun, "asn", "network"), Href: target.Href}}
+		notice.Actions = []ui.Link{{Text: "Go to the " + strings.NewReplacer("asn", "network", "_", " ").Replace(noun), Href: target.Href}}
 	}
 	notice.Actions = append(notice.Actions, v.undoOffer(e)...)
 	when := ui.When(e.Time, v.now).Noted(e.Time.UTC().Format("2006-01-02 15:04:05 UTC"))
@@ -119,6 +120,8 @@ func (v *visit) undoOffer(e audit.Entry) []ui.Link {
 		return undo("restore", "match", id)
 	case e.Action == "match.restore":
 		return undo("void", "match", id)
+	case noun == "alert", noun == "alert_rule", noun == "silence":
+		return v.alertUndo(e, id)
 	case noun == "webhook":
 		return v.webhookUndo(e, id)
 	case noun == "rollout":

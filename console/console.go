@@ -81,6 +81,8 @@ func Routes(ctx context.Context, e *echo.Echo, config Config) (err error) {
 		"/matches": matchesPage, "/matches/:id": matchPage, "/players/:id": playerPage,
 		"/network": networkPage, "/network/:asn": networkPage,
 		"/matchmaking": matchmakingPage, "/schedules/:mode": schedulePage, "/rotation": rotationPage,
+		"/alerts": alertsPage, alertRulesPath: alertRulesPage, "/alerts/:id": alertPage,
+		"/pipeline": pipelinePage, "/pipeline/:id": collectorPage,
 		"/audit": auditPage, "/audit/:id": auditEntryPage,
 		"/webhooks": webhooksPage, "/webhooks/:id": webhookPage,
 		"/actions/:action": confirmPage,

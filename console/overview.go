@@ -39,7 +39,7 @@ func overviewPage(v *visit) (ui.Page, error) {
 	}
 	total, byBand, byNetwork := totals(), waits(), network()
 	rollouts := v.rolloutNotices(b.all)
-	notices := slices.Concat(rollouts, v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
+	notices := slices.Concat(v.firingNotice(), rollouts, v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
 	calm := ui.Notice{Tone: ui.Good, Text: "Nothing measured misses its objective " + v.window.words + "."}
 	if total.status(frameOverruns, group{}) == objective.Thin {
 		calm = ui.Notice{Tone: ui.Thin, Text: "There is too little telemetry " + v.window.words + " to say how the fleet is doing."}

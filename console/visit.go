@@ -109,8 +109,8 @@ func (v *visit) frame() ui.Frame {
 	frame := v.bareFrame()
 	frame.User, frame.Role, frame.CSRF, frame.URL = v.who.Name, string(v.who.Role), auth.CSRFToken(v.session), *v.request.Request().URL
 	sections := []ui.Link{
-		{Text: "Overview", Href: "/"}, {Text: "Builds", Href: "/builds"}, {Text: "Rollouts", Href: "/rollouts"}, {Text: "Matches", Href: "/matches"},
-		{Text: "Network", Href: "/network"}, {Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Audit", Href: "/audit"},
+		{Text: "Overview", Href: "/"}, {Text: "Alerts", Href: "/alerts"}, {Text: "Builds", Href: "/builds"}, {Text: "Rollouts", Href: "/rollouts"}, {Text: "Matches", Href: "/matches"},
+		{Text: "Network", Href: "/network"}, {Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Pipeline", Href: "/pipeline"}, {Text: "Audit", Href: "/audit"},
 	}
 	if v.who.Can(actor.Administer) {
 		sections = append(sections, ui.Link{Text: "Webhooks", Href: "/webhooks"})

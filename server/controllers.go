@@ -16,6 +16,7 @@ import (
 
 	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/server/alerts"
 	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/api"
 	"github.com/tickwatch/tickwatch/server/auth"
@@ -23,6 +24,8 @@ import (
 	"github.com/tickwatch/tickwatch/server/internal/outbox"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/matchmaking"
+	"github.com/tickwatch/tickwatch/server/network/forgiveness"
+	"github.com/tickwatch/tickwatch/server/pipeline"
 	"github.com/tickwatch/tickwatch/server/webhooks"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
@@ -89,12 +92,16 @@ func Controllers(config Config) []Controller {
 			return rollout.Measure(ctx, db, config.Metrics, now)
 		}},
 		Controller{"rollouts", 5 * time.Second, func(ctx context.Context, now time.Time) error { return rollout.Judge(ctx, db, now) }},
+		Controller{"alerts", 10 * time.Second, alerts.NewWatcher(db, config.Metrics).Step},
+		Controller{"forgiveness", 15 * time.Second, func(ctx context.Context, now time.Time) error {
+			return forgiveness.Step(ctx, db, config.Metrics, now)
+		}},
 		Controller{"outbox", 2 * time.Second, func(ctx context.Context, _ time.Time) error {
 			return outbox.Relay(ctx, db, config.Warehouse, config.Log)
 		}},
 		Controller{"webhooks", time.Second / 2, func(ctx context.Context, _ time.Time) error { return sender.Step(ctx) }},
 		Controller{"prune", time.Minute, func(ctx context.Context, now time.Time) error {
-			return errors.Join(matches.Prune(ctx, db, now), rollout.Prune(ctx, db, now), matchmaking.Prune(ctx, db, now), auth.Prune(ctx, db, now), api.Prune(ctx, db, now), sender.Prune(ctx))
+			return errors.Join(matches.Prune(ctx, db, now), rollout.Prune(ctx, db, now), alerts.Prune(ctx, db, now), matchmaking.Prune(ctx, db, now), auth.Prune(ctx, db, now), api.Prune(ctx, db, now), pipeline.Prune(ctx, db, now), sender.Prune(ctx))
 		}},
 	)
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -20,7 +21,7 @@ const (
 	// frameLimit is the same as a p99 within the budget, at any tick rate.
 	frameLimit = 0.01
 	clampLimit = 0.05
-	// hitLimit is the part of the baseline's hit rate under which a match counts against its build.
+	// hitLimit is the part of the baseline's hit rate, on its hardest map, under which a match counts against its build.
 	hitLimit     = 0.8
 	usualTimeout = 3 * time.Second
 )
@@ -34,20 +35,32 @@ func (r Rollout) defaultGates(ctx context.Context, builds canary.Builds, reader 
 		ctx, cancel := context.WithTimeout(ctx, usualTimeout)
 		defer cancel()
 		for _, gate := range []Gate{{Metric: "rewind_clamped_ratio", Limit: clampLimit}, {Metric: "hit_ratio", Below: true}} {
-			request := metrics.Request{Metric: gate.Metric, Filter: map[string]string{"build": r.Baseline}, From: now.Add(-time.Hour), To: now}
+			request := metrics.Request{Metric: gate.Metric, By: []string{"map"}, Filter: map[string]string{"build": r.Baseline}, From: now.Add(-time.Hour), To: now}
 			usual, err := reader.Query(ctx, request, now)
 			if err != nil || len(usual.Items) == 0 {
 				warnings = append(warnings, fmt.Sprintf("%s is not gated: the last hour of it on %s cannot be read, or is empty.", gate.Metric, r.Baseline))
 				continue
 			}
 			if gate.Below {
-				gate.Limit = math.Round(1000*hitLimit*usual.Items[0].Value) / 1000
+				gate.Limit = math.Round(1000*hitLimit*lowest(usual.Items)) / 1000
 			}
 			gates = append(gates, gate)
 		}
 	}
 	gates, _ = describeGates(gates) // All are in the catalogue.
 	return gates, warnings
+}
+
+// lowest is the least value, leaving out groups with too few samples to tell.
+func lowest(items []metrics.Item) float64 {
+	most := slices.MaxFunc(items, func(a, b metrics.Item) int { return cmp.Compare(a.Samples, b.Samples) })
+	least := most.Value
+	for _, item := range items {
+		if item.Samples >= most.Samples/20 {
+			least = min(least, item.Value)
+		}
+	}
+	return least
 }
 
 // describeGates checks the metrics, and puts each limit into words.

@@ -5,16 +5,24 @@ import (
 	"strings"
 )
 
+// The events that carry alerts. Alertmanager gets only these, and nothing else gets a refresh.
+const (
+	AlertFiring   = "alert.firing"
+	AlertResolved = "alert.resolved"
+	AlertRefresh  = "alert.refresh"
+)
+
 // Types lists what may go out; noun.* admits every verb. Changes of access, and
-// anything about a player or trust and safety, stay in by not being here.
+// anything about a player (but a defeat to forgive) or trust and safety, stay in by not being here.
 func Types() []string {
 	return []string{
 		"build.halt", "build.resume", "build.share", "build.baseline", "build.register",
 		"rollout.*",
 		"mode.pin", "mode.unpin", "mode.save", "bands.save", "schedule.update", "schedule.revert",
 		"map.switch_off", "map.switch_on", "mode.switch_off", "mode.switch_on", "region.switch_off", "region.switch_on",
-		"match.void", "match.restore", "match.against_halt",
-		"alert.firing", "alert.resolved",
+		"match.void", "match.restore", "match.against_halt", "match.forgive",
+		"asn.steer", "asn.unsteer", "mode.forgiveness",
+		AlertFiring, AlertResolved, AlertRefresh, "alert.acknowledge",
 	}
 }
 

@@ -80,13 +80,16 @@ func Routes(e *echo.Echo, config Config) {
 	})
 	a.buildRoutes()
 	a.rolloutRoutes()
+	a.alertRoutes()
 	a.matchRoutes()
 	a.allocationRoutes()
 	a.playerRoutes()
 	a.matchmakingRoutes()
 	a.rotationRoutes()
+	a.networkRoutes()
 	a.accessRoutes()
 	a.webhookRoutes()
+	a.pipelineRoutes()
 	a.queryRoutes()
 }
 

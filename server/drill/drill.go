@@ -26,7 +26,7 @@ type Drill struct {
 }
 
 // All lists the drills.
-func All() []Drill { return []Drill{badBuild(), healthyBuild()} }
+func All() []Drill { return []Drill{badBuild(), healthyBuild(), resultsOutage()} }
 
 // Find returns the drill of that name.
 func Find(name string) (Drill, error) {

@@ -156,6 +156,9 @@ func (w *world) finish(now time.Time) (deliveries []matches.Delivery) {
 		body, _ := json.Marshal(g.result) // Plain fields always marshal.
 		proof := matches.Proof{Body: body, Signature: telemetry.SignResult(g.match.ResultKey, g.match.ID, body)}
 		deliveries = append(deliveries, matches.Delivery{ID: g.match.ID, Result: g.result, Proof: proof})
+		if now.Sub(g.result.EndedAt) > tick { // One that was held up is sent twice, as after a lost answer.
+			deliveries = append(deliveries, deliveries[len(deliveries)-1])
+		}
 	}
 	w.pending = nil
 	return deliveries

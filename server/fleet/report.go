@@ -46,7 +46,7 @@ func (l *Local) heartbeats() map[string]*matches.Heartbeat {
 	}
 	beats := map[string]*matches.Heartbeat{}
 	for _, region := range l.config.Regions {
-		beats[region] = &matches.Heartbeat{Region: region, Ready: map[string]int{}, StartErrors: startErrors}
+		beats[region] = &matches.Heartbeat{Region: region, Ready: map[string]int{}, ReadyTarget: l.targets[region], StartErrors: startErrors}
 	}
 	for _, s := range l.servers {
 		if beat := beats[s.region]; s.job != nil {

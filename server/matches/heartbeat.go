@@ -27,6 +27,7 @@ type Heartbeat struct {
 	LiveMatches    []string          `json:"live_matches,omitempty" doc:"Matches that a server on this node is hosting."`
 	PendingResults []string          `json:"pending_results,omitempty" doc:"Matches whose result is on this node's disk. List these after live_matches."`
 	Ready          map[string]int    `json:"ready,omitempty" doc:"Ready servers, by build."`
+	ReadyTarget    int               `json:"ready_target,omitempty" minimum:"0" maximum:"1000000" doc:"How many Ready servers it aims to keep, of all builds."`
 	StartErrors    map[string]string `json:"start_errors,omitempty" doc:"Why a build's servers do not become Ready, by build."`
 }
 
@@ -38,6 +39,7 @@ type Node struct {
 	Live           int               `json:"live"`
 	PendingResults int               `json:"pending_results"`
 	Ready          map[string]int    `json:"ready"`
+	ReadyTarget    int               `json:"ready_target"`
 	StartErrors    map[string]string `json:"start_errors"`
 }
 
@@ -72,9 +74,9 @@ func Hear(ctx context.Context, db pg.DB, who actor.Actor, node string, beat Hear
 	live, pending := append([]string{}, beat.LiveMatches...), append([]string{}, beat.PendingResults...)
 	err = pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
-			INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, coalesce($6::jsonb, '{}'), coalesce($7::jsonb, '{}'))
-			ON CONFLICT (id) DO UPDATE SET region = $2, last_seen = $3, live = $4, pending_results = $5, ready = excluded.ready, start_errors = excluded.start_errors`,
-			node, beat.Region, now, len(live), len(pending), beat.Ready, beat.StartErrors)
+			INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, coalesce($6::jsonb, '{}'), coalesce($7::jsonb, '{}'), $8)
+			ON CONFLICT (id) DO UPDATE SET region = $2, last_seen = $3, live = $4, pending_results = $5, ready = excluded.ready, start_errors = excluded.start_errors, ready_target = $8`,
+			node, beat.Region, now, len(live), len(pending), beat.Ready, beat.StartErrors, beat.ReadyTarget)
 		if err != nil {
 			return err
 		}

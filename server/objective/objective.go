@@ -75,7 +75,8 @@ func (o Objective) Judge(value float64, samples uint64) Status {
 
 // JudgeCrashes says how a tally stands. A few matches can miss the objective, but not meet it.
 func JudgeCrashes(tally matches.Tally) Status {
-	allowed := float64(tally.Ended()) * CrashesPer10K / 10_000
+	// Matches still in play count: in a build's first minutes only its crashes have ended.
+	allowed := float64(tally.Ended()+tally.Live) * CrashesPer10K / 10_000
 	switch {
 	case float64(tally.Crashed) > allowed && poissonTail(allowed, tally.Crashed) < byChance:
 		return Missed
@@ -85,6 +86,13 @@ func JudgeCrashes(tally matches.Tally) Status {
 		return Thin
 	}
 	return Met
+}
+
+// ClearlyOver reports whether crashes are over a limit by far more than chance
+// explains. It is stricter than JudgeCrashes, since it is asked all day and wakes people.
+func ClearlyOver(crashed, matches int, per10K float64) bool {
+	allowed := float64(matches) * per10K / 10_000
+	return float64(crashed) > allowed && (allowed == 0 || poissonTail(allowed, crashed) < byChance*byChance)
 }
 
 // poissonTail is the chance of at least k events when mean are expected.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf16"
 
@@ -19,10 +20,12 @@ const (
 	Signed  Kind = "webhook"
 	Slack   Kind = "slack"
 	Discord Kind = "discord"
+	// Alertmanager takes alerts, and no other event.
+	Alertmanager Kind = "alertmanager"
 )
 
 // Kinds lists the kinds.
-func Kinds() []Kind { return []Kind{Signed, Slack, Discord} }
+func Kinds() []Kind { return []Kind{Signed, Slack, Discord, Alertmanager} }
 
 const (
 	slackLimit            = 4000
@@ -33,10 +36,12 @@ const (
 )
 
 // body is what to post for an event whose link is absolute.
-func (k Kind) body(event events.Event) ([]byte, error) {
+func (k Kind) body(event events.Event, now time.Time) ([]byte, error) {
 	switch k {
 	case Signed:
 		return json.Marshal(event)
+	case Alertmanager:
+		return alertmanagerBody(event, now)
 	case Slack:
 		text := message(event, strings.ReplaceAll(event.Link, "&", "&amp;"), slackLimit, escapeSlack)
 		return json.Marshal(map[string]any{"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})

@@ -29,7 +29,7 @@ const (
 type Destination struct {
 	ID     string   `json:"id"`
 	URL    string   `json:"url"`
-	Kind   Kind     `json:"kind,omitempty" doc:"webhook (the default), slack or discord."`
+	Kind   Kind     `json:"kind,omitempty" doc:"webhook (the default), slack, discord or alertmanager."`
 	Events []string `json:"events,omitempty" doc:"Event types, noun.* or *. All by default."`
 }
 
@@ -48,6 +48,9 @@ func (d Destination) validate() error {
 	}
 	if err := checkURL(d.URL); err != nil {
 		return err
+	}
+	if d.Kind == Alertmanager && !strings.HasSuffix(d.URL, "/api/v2/alerts") {
+		return fault.AtField("url", "must end in /api/v2/alerts")
 	}
 	return checkPatterns(d.Events)
 }
@@ -69,7 +72,9 @@ func Add(ctx context.Context, db pg.DB, intent audit.Intent, d Destination) (Iss
 	if d.Kind == "" {
 		d.Kind = Signed
 	}
-	if len(d.Events) == 0 {
+	if d.Kind == Alertmanager {
+		d.Events = []string{"alert.*"}
+	} else if len(d.Events) == 0 {
 		d.Events = []string{"*"}
 	}
 	d.URL = strings.TrimSpace(d.URL)

@@ -49,7 +49,7 @@ func newTransport() *http.Transport {
 }
 
 func (e endpoint) request(ctx context.Context, event events.Event, now time.Time) (*http.Request, error) {
-	body, err := e.Kind.body(event)
+	body, err := e.Kind.body(event, now)
 	if err != nil {
 		return nil, err
 	}
@@ -79,13 +79,24 @@ func (e endpoint) request(ctx context.Context, event events.Event, now time.Time
 	return request, nil
 }
 
+// withAbsoluteLinks changes the alerts of an event in place; each attempt reads its own copy.
+func withAbsoluteLinks(event events.Event, console string) events.Event {
+	event.Link = console + event.Link
+	alerts, _ := event.Data["alerts"].([]any)
+	for _, alert := range alerts {
+		if fields, ok := alert.(map[string]any); ok {
+			fields["link"] = fmt.Sprint(console, fields["link"])
+		}
+	}
+	return event
+}
+
 // post makes one attempt. It calls the transport itself, as a client would
 // follow redirects and put the URL in its errors.
 func (s *Sender) post(ctx context.Context, to endpoint, event events.Event) answer {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	event.Link = strings.TrimRight(s.PublicURL, "/") + event.Link
-	request, err := to.request(ctx, event, s.clock())
+	request, err := to.request(ctx, withAbsoluteLinks(event, strings.TrimRight(s.PublicURL, "/")), s.clock())
 	if err != nil {
 		return answer{problem: err.Error()}
 	}

@@ -51,7 +51,10 @@ type commands struct {
 	Rollout  rolloutCommands  `cmd:"" group:"Operate" help:"Roll a build out by share, halting it on evidence."`
 	Switch   switchCommands   `cmd:"" group:"Operate" help:"Switch a map, mode or region off for a while."`
 	Import   importCommand    `cmd:"" group:"Operate" help:"Load a CSV or NDJSON file into a stream. Loading it again changes nothing."`
+	Steer    steerCommands    `cmd:"" group:"Operate" help:"Keep an ISP's players away from a region for a while."`
 	Schedule scheduleCommands `cmd:"" group:"Operate" help:"Read and change expansion schedules."`
+
+	Forgiveness forgivenessCommands `cmd:"" group:"Operate" help:"Forgive defeats suffered under packet loss."`
 
 	User  userCommands  `cmd:"" group:"Access" help:"Manage people's accounts."`
 	Token tokenCommands `cmd:"" group:"Access" help:"Manage machines' tokens."`

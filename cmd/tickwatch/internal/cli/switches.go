@@ -31,13 +31,22 @@ type switchOffCommand struct {
 	For string `default:"1h" help:"For how long, such as 15m, 6h or 2d; up to 30d."`
 }
 
-func (c switchOffCommand) Run(r run) error {
-	duration, err := time.ParseDuration(c.For)
-	if days, daysErr := strconv.ParseUint(strings.TrimSuffix(c.For, "d"), 10, 8); daysErr == nil && strings.HasSuffix(c.For, "d") {
-		duration, err = time.Duration(days)*24*time.Hour, nil
+// parseFor reads the flag --for, which may be in days.
+func parseFor(text string) (time.Duration, error) {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 8); err == nil && strings.HasSuffix(text, "d") {
+		return time.Duration(days) * 24 * time.Hour, nil
 	}
+	duration, err := time.ParseDuration(text)
 	if err != nil {
-		return usagef("--for %q must look like 15m, 6h or 2d", c.For)
+		return 0, usagef("--for %q must look like 15m, 6h or 2d", text)
+	}
+	return duration, nil
+}
+
+func (c switchOffCommand) Run(r run) error {
+	duration, err := parseFor(c.For)
+	if err != nil {
+		return err
 	}
 	return c.act(r, path("/v1/{}s/{}/off", c.Kind, c.Name), fields{"duration_s": int(duration.Seconds())},
 		fmt.Sprintf("Switched off %s %s for %s", c.Kind, c.Name, c.For))

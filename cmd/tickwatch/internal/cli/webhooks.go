@@ -73,7 +73,7 @@ func (c onWebhook) issue(r run, route string, body fields, done string) error {
 type webhookAddCommand struct {
 	onWebhook
 	To     string   `arg:"" help:"The URL to post to, or - to read it from standard input."`
-	Kind   string   `default:"webhook" help:"webhook, slack or discord."`
+	Kind   string   `default:"webhook" help:"webhook, slack, discord or alertmanager."`
 	Events []string `default:"*" help:"Event types, noun.* or *."`
 }
 

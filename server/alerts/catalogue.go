@@ -1,0 +1,146 @@
+package alerts
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tickwatch/tickwatch/server/network"
+	"github.com/tickwatch/tickwatch/server/objective"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+)
+
+const (
+	often       = 10 * time.Second
+	seldom      = 30 * time.Second
+	missingData = "missing_data"
+)
+
+func catalogue() []Rule {
+	return slices.Concat(buildRules(), networkRules(), matchmakingRules(), playerRules(), fleetRules(), pipelineRules())
+}
+
+func on(severity Severity, limit float64, forS int) Settings {
+	return Settings{Enabled: true, Severity: severity, Limit: limit, ForS: forS}
+}
+
+// measured watches a metric of the catalogue, grouped by its first dimension.
+func measured(name, title, metric string, minSamples uint64, settings Settings, help string, by ...string) Rule {
+	known, _ := metrics.Lookup(metric)
+	return Rule{
+		Name: name, Title: title, Help: help, Unit: known.Unit, Settings: settings,
+		check: checkMetric(metric, by, minSamples), every: seldom, clearFor: time.Minute, groupBy: by[0],
+	}
+}
+
+func buildRules() []Rule {
+	return []Rule{
+		{
+			Name: "crashes", Title: "Crashes", Unit: "per_10k", Settings: on(Critical, objective.CrashesPer10K, 0),
+			Help:  "Crashes among the matches in play in the last 15 minutes, by build and map, beyond what chance explains.",
+			check: checkCrashes, every: seldom, clearFor: time.Minute, groupBy: "build",
+		},
+		measured("frame_overruns", "Frames over budget", "frame_overrun_ratio", 5000, on(Warning, objective.Of("frame_overrun_ratio").Limit, 120),
+			"Frames over their budget, by build and map. 1% is the same as a p99 at the budget.", "build", "map"),
+		measured("frame_time", "Frame time", "frame_time_p99_ms", 5000, on(Critical, 15, 60),
+			"Frame time p99 by build and map, whatever the budget. 15.6 ms is a whole tick at 64 Hz.", "build", "map"),
+		{
+			Name: "against_halt", Title: "Match against a halt", Settings: on(Critical, 0, 0),
+			Help:  "Another matchmaker has started a match on a halted build in the last 5 minutes.",
+			check: checkAgainstHalt, every: often, groupBy: "build",
+		},
+	}
+}
+
+func networkRules() (rules []Rule) {
+	for _, symptom := range network.Symptoms() {
+		severity := Warning
+		if symptom == network.Loss || symptom == network.Clamps {
+			severity = Critical
+		}
+		rules = append(rules, Rule{
+			Name: networkPrefix + string(symptom), Title: symptom.Title(), Unit: symptom.Unit(), Settings: on(severity, network.DefaultLimits()[symptom], 30),
+			Help:  symptom.Title() + " over the limit and well over the usual, laid to an ISP, a region, a node or a build.",
+			check: checkNetwork(symptom), every: often, clearFor: 90 * time.Second, groupBy: "region",
+		})
+	}
+	return rules
+}
+
+func matchmakingRules() []Rule {
+	return []Rule{
+		measured("wait", "Long waits", "wait_p95_s", 50, on(Warning, objective.Of("wait_p95_s").Limit, 120), "Wait p95, by mode and rating band.", "mode", "band"),
+		measured("rating_spread", "Wide matches", "rating_spread_p95", 50, on(Warning, 700, 120), "Rating spread p95, by mode and rating band.", "mode", "band"),
+		measured("ticket_churn", "Abandoned tickets", "ticket_abandoned_ratio", 100, on(Warning, 0.25, 120), "Tickets that were cancelled or expired, by mode.", "mode"),
+		measured("rejected_proposals", "Rejected proposals", "proposal_rejected_ratio", 50, on(Warning, 0.1, 120), "Proposed matches that were withdrawn or declined, by mode.", "mode"),
+		{
+			Name: "matchmaker_stalled", Title: "Stalled matchmaker", Unit: "s", Settings: on(Critical, 120, 0),
+			Help:  "Time without a new match, in a mode where players for two matches wait.",
+			check: checkStalled, every: seldom,
+		},
+	}
+}
+
+func playerRules() []Rule {
+	return []Rule{
+		{
+			Name: "players_below_forecast", Title: "Players below forecast", Unit: "ratio", Below: true, Settings: on(Critical, 0.5, 120),
+			Help:  "Players in a match, by platform, against the same time a week ago or, in the first week, a day ago.",
+			check: checkForecast, every: time.Minute, clearFor: 2 * time.Minute,
+		},
+		measured("failed_joins", "Failed joins", "join_failed_ratio", 100, on(Critical, 0.05, 60),
+			"Players who never reached their match, by platform and client version.", "platform", "client_version"),
+		measured("disconnects", "Disconnects", "disconnect_ratio", 100, on(Warning, 0.1, 120),
+			"Players who dropped before the end, by platform and client version.", "platform", "client_version"),
+	}
+}
+
+func fleetRules() []Rule {
+	return []Rule{
+		{
+			Name: "ready_buffer", Title: "Ready buffer", Unit: "ratio", Below: true, Settings: on(Critical, 0.3, 60),
+			Help:  "Ready servers against the target that the nodes report, by region.",
+			check: checkReadyBuffer, every: often, clearFor: time.Minute,
+		},
+		measured("time_to_ready", "Slow server starts", "time_to_ready_p95_s", 5, on(Warning, 120, 120), "Time to Ready p95, by build and region.", "build", "region"),
+		measured("failed_starts", "Failed server starts", "start_failed_ratio", 5, on(Critical, 0.1, 60), "Servers that never became Ready, by build and region.", "build", "region"),
+		measured("allocation_latency", "Slow allocations", "allocation_p99_ms", 50, on(Warning, 2000, 120), "Allocation time p99, by region.", "region"),
+		measured("allocation_failures", "Failed allocations", "allocation_failed_ratio", 100, on(Critical, 0.25, 120), "Allocations that found no server or failed, by region.", "region"),
+		{
+			Name: "matches_terminated", Title: "Matches lost with a node", Unit: "count", Settings: on(Critical, 0, 0),
+			Help:  "Matches that their node took down in the last 5 minutes. No build is blamed for them.",
+			check: checkTerminated, every: seldom, groupBy: "region",
+		},
+		measured("voided_matches", "Voided matches", "voided_ratio", 200, on(Warning, 0.02, 120), "Ended matches that are void, by region.", "region"),
+		{
+			Name: "results_pending", Title: "Results pending", Unit: "count", Settings: on(Critical, 50, 60),
+			Help:  "Results that wait on the nodes' disks, by region.",
+			check: checkResultsPending, every: often, clearFor: seldom,
+		},
+		measured("result_delay", "Late ratings", "result_delay_p95_s", 20, on(Warning, 60, 60), "Time from a match's end to its rating, p95, by region.", "region"),
+	}
+}
+
+func pipelineRules() []Rule {
+	return []Rule{
+		{
+			Name: missingData, Title: "Missing data", Unit: "s", Settings: on(Critical, 120, 0),
+			Help:  "Time without frames from a region where matches are played, or without network rows from one that has sent them this week.",
+			check: checkMissingData, every: seldom, groupBy: "stream",
+		},
+		{
+			Name: "clickhouse_down", Title: "ClickHouse is down", Settings: on(Critical, 0, 30),
+			Help:  "ClickHouse does not answer, so the rules that read it cannot judge.",
+			check: checkClickHouse, every: often,
+		},
+		{
+			Name: "collector", Title: "Collector trouble", Settings: on(Warning, 0, 60),
+			Help:  "A collector is silent, behind, nearly full or unable to insert.",
+			check: checkCollectors, every: often, clearFor: seldom,
+		},
+		{
+			Name: "rejected_rows", Title: "Rejected rows", Unit: "ratio", Settings: on(Warning, 0.01, 120),
+			Help:  "Rows that a collector rejected in the last 5 minutes.",
+			check: checkRejects, every: seldom, clearFor: time.Minute,
+		},
+	}
+}

@@ -1,0 +1,112 @@
+package alerts
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/server/matches"
+	"github.com/tickwatch/tickwatch/server/network"
+	"github.com/tickwatch/tickwatch/server/pipeline"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+)
+
+const (
+	networkPrefix = "network_"
+	// maxQueries leaves ClickHouse's connections to people and rollouts.
+	maxQueries = 3
+)
+
+// survey is one step's look at the fleet. What several rules need is read once.
+type survey struct {
+	*Watcher
+	ctx     context.Context
+	now     time.Time
+	open    []Alert
+	queries chan struct{}
+
+	nodes      func() ([]matches.Node, error)
+	collectors func() ([]pipeline.Collector, error)
+	troubles   func() ([]network.Trouble, error)
+	gaps       func() ([]finding, error)
+}
+
+func (w *Watcher) newSurvey(ctx context.Context, rules []Rule, open []Alert, now time.Time) *survey {
+	s := &survey{Watcher: w, ctx: ctx, now: now, open: open, queries: make(chan struct{}, maxQueries)}
+	for _, rule := range rules {
+		if rule.Name == missingData {
+			s.gaps = sync.OnceValues(func() ([]finding, error) { return s.findGaps(time.Duration(rule.Limit) * time.Second) })
+		}
+	}
+	s.nodes = sync.OnceValues(func() ([]matches.Node, error) { return matches.Nodes(ctx, w.db) })
+	s.collectors = sync.OnceValues(func() ([]pipeline.Collector, error) { return pipeline.Collectors(ctx, w.db, now) })
+	s.troubles = sync.OnceValues(func() ([]network.Trouble, error) { return w.detector.Troubles(ctx, networkLimits(rules), now) })
+	return s
+}
+
+// NetworkLimits gives the limit of each network rule that is on.
+func NetworkLimits(ctx context.Context, db pg.DB) (map[network.Symptom]float64, error) {
+	rules, err := Rules(ctx, db)
+	return networkLimits(rules), err
+}
+
+func networkLimits(rules []Rule) map[network.Symptom]float64 {
+	limits := map[network.Symptom]float64{}
+	for _, rule := range rules {
+		if symptom, ok := strings.CutPrefix(rule.Name, networkPrefix); ok && rule.Enabled {
+			limits[network.Symptom(symptom)] = rule.Limit
+		}
+	}
+	return limits
+}
+
+// run checks one rule. A panic must not take the other rules, or the console, with it.
+func (s *survey) run(rule Rule) (findings []finding, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fault.New(fault.Unavailable, "the check failed: %v", cause)
+		}
+	}()
+	return rule.check(s, rule)
+}
+
+func (s *survey) query(metric string, by []string, from, to time.Time) (metrics.Result, error) {
+	s.queries <- struct{}{}
+	defer func() { <-s.queries }()
+	return s.reader.Query(s.ctx, metrics.Request{Metric: metric, By: by, From: from, To: to}, s.now)
+}
+
+// about names a finding's subject, as in "build 1.4, map dust".
+func about(by []string, labels Labels) string {
+	var parts []string
+	for _, name := range by {
+		if value, known := labels[name]; known {
+			parts = append(parts, strings.ReplaceAll(name, "_", " ")+" "+value)
+		}
+	}
+	if len(parts) == 0 {
+		return "the fleet"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// link is a console path with parameters, given in pairs.
+func link(path string, pairs ...string) string {
+	query := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		query.Set(pairs[i], pairs[i+1])
+	}
+	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
