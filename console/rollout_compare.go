@@ -39,7 +39,7 @@ func (v *visit) frameTimesPanel(r rollout.Rollout) func() ui.Panel {
 		asked = append(asked, start(func() ([]metrics.Bin, error) {
 			ctx, cancel := v.queryContext()
 			defer cancel()
-			return v.Metrics.FrameTimes(ctx, where, v.window.from, v.window.to)
+			return v.Metrics.FrameTimes(ctx, where, v.window.from, v.window.to, v.now)
 		}))
 	}
 	where, scope := rowsOf(r, r.Baseline)

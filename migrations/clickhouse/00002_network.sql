@@ -2,6 +2,11 @@
 -- +goose Up
 
 -- A ratio's count and base take a row only if it gives both numbers.
+--
+-- A sketch counts distinct players without keeping them. It is a list of 256-bit
+-- words, each of which hears of half as many players as the one before; a player
+-- sets one bit in one word. Sketches merge by OR, so exactly and quickly.
+--
 -- The layout is explained in 00001_frames.sql.
 
 CREATE TABLE IF NOT EXISTS network (
@@ -46,24 +51,42 @@ CREATE TABLE IF NOT EXISTS network (
     correction_count UInt64 ALIAS if(inputs IS NULL, 0, ifNull(corrections, 0)),
     jitter_base UInt64 ALIAS jitter_ms IS NOT NULL,
     jitter_sum Float64 ALIAS ifNull(jitter_ms, 0),
-    rtt_hist Tuple(Array(Int16), Array(UInt64)) ALIAS if(rtt_ms IS NOT NULL,
-        ([toInt16(if(ifNull(rtt_ms, 0) > 0, ceil(log(toFloat64(assumeNotNull(rtt_ms))) / log(1.02)), -32768))], [toUInt64(1)]),
-        ([], [])),
+    rtt_hist Map(Int16, UInt64) ALIAS map(
+        toInt16(if(ifNull(rtt_ms, 0) > 0, ceil(log(toFloat64(assumeNotNull(rtt_ms))) / log(1.02)), -32768)),
+        toUInt64(rtt_ms IS NOT NULL)),
+    rejected_base UInt64 ALIAS if(inputs_rejected IS NULL, 0, ifNull(inputs, 0)),
+    rejected_count UInt64 ALIAS if(inputs IS NULL, 0, ifNull(inputs_rejected, 0)),
+    starved_base UInt64 ALIAS if(buffer_starved IS NULL, 0, ifNull(inputs, 0)),
+    starved_count UInt64 ALIAS if(inputs IS NULL, 0, ifNull(buffer_starved, 0)),
+    row_count UInt64 ALIAS 1,
+    lossy_row_base UInt64 ALIAS up_loss_base + down_loss_base > 0,
+    lossy_row_count UInt64 ALIAS 50 * (up_loss_count + down_loss_count) > up_loss_base + down_loss_base,
+    clamped_row_base UInt64 ALIAS shots IS NOT NULL AND shots_clamped IS NOT NULL,
+    clamped_row_count UInt64 ALIAS clamp_count > 0,
+    player_hash UInt64 ALIAS cityHash64(player),
+    player_word UInt8 ALIAS bitCount(bitXor(toUInt32(player_hash), toUInt32(player_hash - 1))),
+    player_sketch Array(UInt256) ALIAS arrayResize(
+        [bitShiftLeft(toUInt256(1), bitShiftRight(player_hash, 56))], if(player = '', 0, -player_word)),
+    lossy_sketch Array(UInt256) ALIAS arrayResize(player_sketch, lossy_row_count * length(player_sketch)),
+    clamped_sketch Array(UInt256) ALIAS arrayResize(player_sketch, clamped_row_count * length(player_sketch)),
 
-    INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX by_player player TYPE bloom_filter(0.01) GRANULARITY 1
+    INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 4,
+    INDEX by_player player TYPE bloom_filter(0.01) GRANULARITY 4
 )
 ENGINE = MergeTree
 PARTITION BY toDate(time)
 ORDER BY (toStartOfMinute(time), match, player)
 TTL stored_at + INTERVAL 14 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1, index_granularity = 2048;
 
-CREATE TABLE IF NOT EXISTS network_10s (
+CREATE TABLE IF NOT EXISTS network_rollup (
+    family LowCardinality(String),
+    span UInt32,
     time DateTime('UTC'),
-    region LowCardinality(String),
     asn UInt32,
     build LowCardinality(String),
+    region LowCardinality(String),
+    node LowCardinality(String),
     map LowCardinality(String),
     mode LowCardinality(String),
     platform LowCardinality(String),
@@ -81,42 +104,74 @@ CREATE TABLE IF NOT EXISTS network_10s (
     correction_count SimpleAggregateFunction(sum, UInt64),
     jitter_base SimpleAggregateFunction(sum, UInt64),
     jitter_sum SimpleAggregateFunction(sum, Float64),
-    rtt_hist SimpleAggregateFunction(sumMap, Tuple(Array(Int16), Array(UInt64))),
+    rtt_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
+    rejected_base SimpleAggregateFunction(sum, UInt64),
+    rejected_count SimpleAggregateFunction(sum, UInt64),
+    starved_base SimpleAggregateFunction(sum, UInt64),
+    starved_count SimpleAggregateFunction(sum, UInt64),
+    row_count SimpleAggregateFunction(sum, UInt64),
+    lossy_row_base SimpleAggregateFunction(sum, UInt64),
+    lossy_row_count SimpleAggregateFunction(sum, UInt64),
+    clamped_row_base SimpleAggregateFunction(sum, UInt64),
+    clamped_row_count SimpleAggregateFunction(sum, UInt64),
+    player_state AggregateFunction(groupBitOrForEach, Array(UInt256)),
+    player_sketch Array(UInt256) ALIAS finalizeAggregation(player_state),
+    lossy_state AggregateFunction(groupBitOrForEach, Array(UInt256)),
+    lossy_sketch Array(UInt256) ALIAS finalizeAggregation(lossy_state),
+    clamped_state AggregateFunction(groupBitOrForEach, Array(UInt256)),
+    clamped_sketch Array(UInt256) ALIAS finalizeAggregation(clamped_state),
+    newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
     stored_at SimpleAggregateFunction(max, DateTime('UTC'))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
-ORDER BY (time, region, asn, build, map, mode, platform, input_device, client_version)
-TTL stored_at + INTERVAL 14 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+ORDER BY (family, span, time, asn, build, region, node, map, mode, platform, input_device, client_version)
+TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
 
-CREATE TABLE IF NOT EXISTS network_1h AS network_10s
-ENGINE = AggregatingMergeTree
-PARTITION BY toYYYYMM(time)
-ORDER BY (time, region, asn, build, map, mode, platform, input_device, client_version)
-TTL stored_at + INTERVAL 400 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS network_to_1h TO network_1h AS
-SELECT * REPLACE (toStartOfHour(time) AS time) FROM network_10s;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS network_to_10s TO network_10s AS
-SELECT
-    toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS time,
-    region, asn, build, map, mode, platform, input_device, client_version,
-    sum(raw.up_loss_base) AS up_loss_base,
-    sum(raw.up_loss_count) AS up_loss_count,
-    sum(raw.down_loss_base) AS down_loss_base,
-    sum(raw.down_loss_count) AS down_loss_count,
-    sum(raw.clamp_base) AS clamp_base,
-    sum(raw.clamp_count) AS clamp_count,
-    sum(raw.late_base) AS late_base,
-    sum(raw.late_count) AS late_count,
-    sum(raw.correction_base) AS correction_base,
-    sum(raw.correction_count) AS correction_count,
-    sum(raw.jitter_base) AS jitter_base,
-    sum(raw.jitter_sum) AS jitter_sum,
-    sumMap(raw.rtt_hist) AS rtt_hist,
-    max(raw.stored_at) AS stored_at
-FROM network AS raw
-GROUP BY time, region, asn, build, map, mode, platform, input_device, client_version;
+CREATE MATERIALIZED VIEW IF NOT EXISTS network_to_rollup TO network_rollup AS
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+FROM (
+    SELECT
+        multiIf(
+            grouping(node) = 0, 'region,node,build',
+            grouping(map) = 0, 'build,map,mode,platform,input_device,client_version',
+            grouping(asn) = 0, 'region,asn',
+            'region,build') AS family,
+        toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS ten_seconds,
+        asn, build, region, node, map, mode, platform, input_device, client_version,
+        sum(raw.up_loss_base) AS up_loss_base,
+        sum(raw.up_loss_count) AS up_loss_count,
+        sum(raw.down_loss_base) AS down_loss_base,
+        sum(raw.down_loss_count) AS down_loss_count,
+        sum(raw.clamp_base) AS clamp_base,
+        sum(raw.clamp_count) AS clamp_count,
+        sum(raw.late_base) AS late_base,
+        sum(raw.late_count) AS late_count,
+        sum(raw.correction_base) AS correction_base,
+        sum(raw.correction_count) AS correction_count,
+        sum(raw.jitter_base) AS jitter_base,
+        sum(raw.jitter_sum) AS jitter_sum,
+        sumMap(raw.rtt_hist) AS rtt_hist,
+        sum(raw.rejected_base) AS rejected_base,
+        sum(raw.rejected_count) AS rejected_count,
+        sum(raw.starved_base) AS starved_base,
+        sum(raw.starved_count) AS starved_count,
+        sum(raw.row_count) AS row_count,
+        sum(raw.lossy_row_base) AS lossy_row_base,
+        sum(raw.lossy_row_count) AS lossy_row_count,
+        sum(raw.clamped_row_base) AS clamped_row_base,
+        sum(raw.clamped_row_count) AS clamped_row_count,
+        groupBitOrForEachState(raw.player_sketch) AS player_state,
+        groupBitOrForEachState(raw.lossy_sketch) AS lossy_state,
+        groupBitOrForEachState(raw.clamped_sketch) AS clamped_state,
+        max(raw.time) AS newest,
+        max(raw.stored_at) AS stored_at
+    FROM network AS raw
+    GROUP BY GROUPING SETS (
+        (ten_seconds, region, build),
+        (ten_seconds, region, asn),
+        (ten_seconds, build, map, mode, platform, input_device, client_version),
+        (ten_seconds, region, node, build))
+)
+ARRAY JOIN if(family = 'region,node,build', [10, 60, 3600], [10, 60, 600, 3600, 86400]) AS span;

@@ -41,23 +41,26 @@ CREATE TABLE IF NOT EXISTS shots (
     headshot_base UInt64 ALIAS headshot IS NOT NULL AND coalesce(hit, headshot, false),
     headshot_count UInt64 ALIAS ifNull(headshot, false) AND ifNull(hit, true),
 
-    INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX by_player player TYPE bloom_filter(0.01) GRANULARITY 1
+    INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 4,
+    INDEX by_player player TYPE bloom_filter(0.01) GRANULARITY 4
 )
 ENGINE = MergeTree
 PARTITION BY toDate(time)
 ORDER BY (toStartOfMinute(time), match, player)
 TTL stored_at + INTERVAL 14 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1, index_granularity = 2048;
 
-CREATE TABLE IF NOT EXISTS shots_10s (
+CREATE TABLE IF NOT EXISTS shots_rollup (
+    family LowCardinality(String),
+    span UInt32,
     time DateTime('UTC'),
-    region LowCardinality(String),
     build LowCardinality(String),
+    region LowCardinality(String),
     map LowCardinality(String),
     mode LowCardinality(String),
     band LowCardinality(String),
     weapon LowCardinality(String),
+    rewind_outcome LowCardinality(String),
     platform LowCardinality(String),
     input_device LowCardinality(String),
     client_version LowCardinality(String),
@@ -66,33 +69,36 @@ CREATE TABLE IF NOT EXISTS shots_10s (
     hit_count SimpleAggregateFunction(sum, UInt64),
     headshot_base SimpleAggregateFunction(sum, UInt64),
     headshot_count SimpleAggregateFunction(sum, UInt64),
+    newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
     stored_at SimpleAggregateFunction(max, DateTime('UTC'))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
-ORDER BY (time, region, build, map, mode, band, weapon, platform, input_device, client_version)
-TTL stored_at + INTERVAL 14 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+ORDER BY (family, span, time, build, region, map, mode, band, weapon, rewind_outcome, platform, input_device, client_version)
+TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
 
-CREATE TABLE IF NOT EXISTS shots_1h AS shots_10s
-ENGINE = AggregatingMergeTree
-PARTITION BY toYYYYMM(time)
-ORDER BY (time, region, build, map, mode, band, weapon, platform, input_device, client_version)
-TTL stored_at + INTERVAL 400 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS shots_to_1h TO shots_1h AS
-SELECT * REPLACE (toStartOfHour(time) AS time) FROM shots_10s;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS shots_to_10s TO shots_10s AS
-SELECT
-    toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS time,
-    region, build, map, mode, band, weapon, platform, input_device, client_version,
-    sum(raw.shot_count) AS shot_count,
-    sum(raw.hit_base) AS hit_base,
-    sum(raw.hit_count) AS hit_count,
-    sum(raw.headshot_base) AS headshot_base,
-    sum(raw.headshot_count) AS headshot_count,
-    max(raw.stored_at) AS stored_at
-FROM shots AS raw
-GROUP BY time, region, build, map, mode, band, weapon, platform, input_device, client_version;
+CREATE MATERIALIZED VIEW IF NOT EXISTS shots_to_rollup TO shots_rollup AS
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+FROM (
+    SELECT
+        multiIf(
+            grouping(platform) = 0, 'build,band,platform,input_device,client_version',
+            grouping(band) = 0, 'build,band,weapon,rewind_outcome',
+            'region,build,map,mode') AS family,
+        toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS ten_seconds,
+        build, region, map, mode, band, weapon, rewind_outcome, platform, input_device, client_version,
+        sum(raw.shot_count) AS shot_count,
+        sum(raw.hit_base) AS hit_base,
+        sum(raw.hit_count) AS hit_count,
+        sum(raw.headshot_base) AS headshot_base,
+        sum(raw.headshot_count) AS headshot_count,
+        max(raw.time) AS newest,
+        max(raw.stored_at) AS stored_at
+    FROM shots AS raw
+    GROUP BY GROUPING SETS (
+        (ten_seconds, region, build, map, mode),
+        (ten_seconds, build, band, weapon, rewind_outcome),
+        (ten_seconds, build, band, platform, input_device, client_version))
+)
+ARRAY JOIN [10, 60, 600, 3600, 86400] AS span;

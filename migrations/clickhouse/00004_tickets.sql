@@ -30,12 +30,12 @@ CREATE TABLE IF NOT EXISTS tickets (
     ticket_count UInt64 ALIAS 1,
     abandon_base UInt64 ALIAS outcome != '',
     abandon_count UInt64 ALIAS outcome IN ('cancelled', 'expired'),
-    wait_hist Tuple(Array(Int16), Array(UInt64)) ALIAS if(wait_s IS NOT NULL,
-        ([toInt16(if(ifNull(wait_s, 0) > 0, ceil(log(toFloat64(assumeNotNull(wait_s))) / log(1.02)), -32768))], [toUInt64(1)]),
-        ([], [])),
-    spread_hist Tuple(Array(Int16), Array(UInt64)) ALIAS if(rating_spread IS NOT NULL AND match != '' AND outcome IN ('matched', ''),
-        ([toInt16(if(ifNull(rating_spread, 0) > 0, ceil(log(toFloat64(assumeNotNull(rating_spread))) / log(1.02)), -32768))], [toUInt64(1)]),
-        ([], [])),
+    wait_hist Map(Int16, UInt64) ALIAS map(
+        toInt16(if(ifNull(wait_s, 0) > 0, ceil(log(toFloat64(assumeNotNull(wait_s))) / log(1.02)), -32768)),
+        toUInt64(wait_s IS NOT NULL)),
+    spread_hist Map(Int16, UInt64) ALIAS map(
+        toInt16(if(ifNull(rating_spread, 0) > 0, ceil(log(toFloat64(assumeNotNull(rating_spread))) / log(1.02)), -32768)),
+        toUInt64(rating_spread IS NOT NULL AND match != '' AND outcome IN ('matched', ''))),
 
     INDEX by_match match TYPE bloom_filter(0.01) GRANULARITY 1
 )
@@ -45,13 +45,15 @@ ORDER BY (toStartOfMinute(time), match)
 TTL stored_at + INTERVAL 90 DAY
 SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
 
-CREATE TABLE IF NOT EXISTS tickets_10s (
+CREATE TABLE IF NOT EXISTS tickets_rollup (
+    family LowCardinality(String),
+    span UInt32,
     time DateTime('UTC'),
-    region LowCardinality(String),
     mode LowCardinality(String),
     band LowCardinality(String),
     outcome LowCardinality(String),
     schedule_version LowCardinality(String),
+    region LowCardinality(String),
     build LowCardinality(String),
     map LowCardinality(String),
     platform LowCardinality(String),
@@ -60,35 +62,38 @@ CREATE TABLE IF NOT EXISTS tickets_10s (
     ticket_count SimpleAggregateFunction(sum, UInt64),
     abandon_base SimpleAggregateFunction(sum, UInt64),
     abandon_count SimpleAggregateFunction(sum, UInt64),
-    wait_hist SimpleAggregateFunction(sumMap, Tuple(Array(Int16), Array(UInt64))),
-    spread_hist SimpleAggregateFunction(sumMap, Tuple(Array(Int16), Array(UInt64))),
+    wait_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
+    spread_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
+    newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
     stored_at SimpleAggregateFunction(max, DateTime('UTC'))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
-ORDER BY (time, region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version)
-TTL stored_at + INTERVAL 90 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+ORDER BY (family, span, time, mode, band, outcome, schedule_version, region, build, map, platform, input_device, client_version)
+TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
 
-CREATE TABLE IF NOT EXISTS tickets_1h AS tickets_10s
-ENGINE = AggregatingMergeTree
-PARTITION BY toYYYYMM(time)
-ORDER BY (time, region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version)
-TTL stored_at + INTERVAL 400 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_1h TO tickets_1h AS
-SELECT * REPLACE (toStartOfHour(time) AS time) FROM tickets_10s;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_10s TO tickets_10s AS
-SELECT
-    toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS time,
-    region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version,
-    sum(raw.ticket_count) AS ticket_count,
-    sum(raw.abandon_base) AS abandon_base,
-    sum(raw.abandon_count) AS abandon_count,
-    sumMap(raw.wait_hist) AS wait_hist,
-    sumMap(raw.spread_hist) AS spread_hist,
-    max(raw.stored_at) AS stored_at
-FROM tickets AS raw
-GROUP BY time, region, mode, band, outcome, schedule_version, build, map, platform, input_device, client_version;
+CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_rollup TO tickets_rollup AS
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+FROM (
+    SELECT
+        multiIf(
+            grouping(build) = 0, 'mode,outcome,build,map,platform,input_device,client_version',
+            grouping(region) = 0, 'region,mode,band,outcome',
+            'mode,band,outcome,schedule_version') AS family,
+        toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS ten_seconds,
+        mode, band, outcome, schedule_version, region, build, map, platform, input_device, client_version,
+        sum(raw.ticket_count) AS ticket_count,
+        sum(raw.abandon_base) AS abandon_base,
+        sum(raw.abandon_count) AS abandon_count,
+        sumMap(raw.wait_hist) AS wait_hist,
+        sumMap(raw.spread_hist) AS spread_hist,
+        max(raw.time) AS newest,
+        max(raw.stored_at) AS stored_at
+    FROM tickets AS raw
+    GROUP BY GROUPING SETS (
+        (ten_seconds, mode, band, outcome, schedule_version),
+        (ten_seconds, region, mode, band, outcome),
+        (ten_seconds, mode, outcome, build, map, platform, input_device, client_version))
+)
+ARRAY JOIN [10, 60, 600, 3600, 86400] AS span;

@@ -29,41 +29,46 @@ ORDER BY (toStartOfMinute(time), match)
 TTL stored_at + INTERVAL 90 DAY
 SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
 
-CREATE TABLE IF NOT EXISTS outcomes_10s (
+CREATE TABLE IF NOT EXISTS outcomes_rollup (
+    family LowCardinality(String),
+    span UInt32,
     time DateTime('UTC'),
-    region LowCardinality(String),
     build LowCardinality(String),
+    region LowCardinality(String),
     map LowCardinality(String),
     mode LowCardinality(String),
     node LowCardinality(String),
     ended_count SimpleAggregateFunction(sum, Int64),
     crashed_count SimpleAggregateFunction(sum, Int64),
     voided_count SimpleAggregateFunction(sum, Int64),
+    newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
     stored_at SimpleAggregateFunction(max, DateTime('UTC'))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
-ORDER BY (time, region, build, map, mode, node)
-TTL stored_at + INTERVAL 90 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
+ORDER BY (family, span, time, build, region, map, mode, node)
+TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
 
-CREATE TABLE IF NOT EXISTS outcomes_1h AS outcomes_10s
-ENGINE = AggregatingMergeTree
-PARTITION BY toYYYYMM(time)
-ORDER BY (time, region, build, map, mode, node)
-TTL stored_at + INTERVAL 400 DAY
-SETTINGS non_replicated_deduplication_window = 10000, ttl_only_drop_parts = 1;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS outcomes_to_1h TO outcomes_1h AS
-SELECT * REPLACE (toStartOfHour(time) AS time) FROM outcomes_10s;
-
-CREATE MATERIALIZED VIEW IF NOT EXISTS outcomes_to_10s TO outcomes_10s AS
-SELECT
-    toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS time,
-    region, build, map, mode, node,
-    sum(raw.ended_count) AS ended_count,
-    sum(raw.crashed_count) AS crashed_count,
-    sum(raw.voided_count) AS voided_count,
-    max(raw.stored_at) AS stored_at
-FROM outcomes AS raw
-GROUP BY time, region, build, map, mode, node;
+CREATE MATERIALIZED VIEW IF NOT EXISTS outcomes_to_rollup TO outcomes_rollup AS
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+FROM (
+    SELECT
+        multiIf(
+            grouping(node) = 0, 'region,node,build',
+            grouping(region) = 0, 'region,build,map,mode',
+            'build,map') AS family,
+        toStartOfInterval(raw.time, INTERVAL 10 SECOND) AS ten_seconds,
+        build, region, map, mode, node,
+        sum(raw.ended_count) AS ended_count,
+        sum(raw.crashed_count) AS crashed_count,
+        sum(raw.voided_count) AS voided_count,
+        max(raw.time) AS newest,
+        max(raw.stored_at) AS stored_at
+    FROM outcomes AS raw
+    GROUP BY GROUPING SETS (
+        (ten_seconds, build, map),
+        (ten_seconds, region, build, map, mode),
+        (ten_seconds, region, node, build))
+)
+ARRAY JOIN if(family = 'region,node,build', [10, 60, 3600], [10, 60, 600, 3600, 86400]) AS span;

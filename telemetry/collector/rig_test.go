@@ -22,6 +22,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 // flakyClickHouse is a real ClickHouse behind a link that the test can break.
@@ -188,7 +189,7 @@ func (r *rig) number(sql string) uint64 {
 	return number
 }
 
-// wantShots drains the spool, then checks the raw table and both rollups.
+// wantShots drains the spool, then checks the raw table and every rollup.
 func (r *rig) wantShots(want uint64) {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), 2*time.Minute)
@@ -196,7 +197,11 @@ func (r *rig) wantShots(want uint64) {
 	if err := r.Drain(ctx); err != nil {
 		r.t.Fatal(err)
 	}
-	for _, name := range []string{"shots", "shots_10s", "shots_1h"} {
+	sources := []string{"shots"}
+	for _, rollup := range metrics.Rollups(telemetry.Shots) {
+		sources = append(sources, rollup.Source())
+	}
+	for _, name := range sources {
 		if got := r.number("SELECT toUInt64(sum(shot_count)) FROM " + name); got != want {
 			r.t.Errorf("%s has %d shots, want %d", name, got, want)
 		}

@@ -1,7 +1,7 @@
 // Package metrics defines every metric once, and answers queries about them.
 //
 // Metrics are computed from counts and histograms that merge exactly, so an
-// answer is the same whichever table serves it. A caller's text reaches
+// answer is the same whichever rollup serves it. A caller's text reaches
 // ClickHouse only as a bound parameter.
 package metrics
 
@@ -93,6 +93,8 @@ func networkMetrics() []definition {
 			"Share of packets lost from player to server."),
 		define("loss_down_ratio", "Downlink loss", "ratio", "packets", ratio("down_loss"),
 			"Share of packets lost from server to player."),
+		define("rtt_p10_ms", "RTT p10", "ms", "rows", quantile("rtt_hist", 0.1),
+			"Round-trip time that only the quickest 10% of player windows stay within."),
 		define("rtt_p50_ms", "RTT p50", "ms", "rows", quantile("rtt_hist", 0.5),
 			"Median round-trip time, one sample for each player and window."),
 		define("rtt_p95_ms", "RTT p95", "ms", "rows", quantile("rtt_hist", 0.95),
@@ -105,6 +107,20 @@ func networkMetrics() []definition {
 			"Share of inputs that arrived after their tick."),
 		define("corrections_per_1k", "Prediction corrections", "per_1k", "inputs", ratio("correction").times(1000),
 			"Prediction corrections for every 1,000 inputs."),
+		define("rejected_input_ratio", "Rejected inputs", "ratio", "inputs", ratio("rejected"),
+			"Share of inputs that failed validation."),
+		define("starved_per_1k", "Starved ticks", "per_1k", "inputs", ratio("starved").times(1000),
+			"Ticks with no input to apply, for every 1,000 inputs."),
+		define("network_rows", "Player windows", "count", "rows", total("row_count"), "Rows: one for each player and window."),
+		define("lossy_row_ratio", "Lossy windows", "ratio", "rows", ratio("lossy_row"),
+			"Share of player windows that lost over 2% of their packets."),
+		define("clamped_row_ratio", "Clamped windows", "ratio", "rows", ratio("clamped_row"),
+			"Share of player windows with a clamped shot."),
+		define("players", "Players", "count", "rows", distinct("player_sketch", "row_count"), "Distinct players, estimated."),
+		define("players_lossy", "Players with loss", "count", "rows", distinct("lossy_sketch", "lossy_row_base"),
+			"Distinct players with a window that lost over 2%, estimated."),
+		define("players_clamped", "Players with clamps", "count", "rows", distinct("clamped_sketch", "clamped_row_base"),
+			"Distinct players with a clamped shot, estimated."),
 	}
 }
 
@@ -147,9 +163,9 @@ func define(name, title, unit, samplesOf string, how formula, help string) defin
 }
 
 func inStream(stream telemetry.Stream, entries []definition) []definition {
-	rolledUp, rawOnly := dimensionsOf(stream)
+	dimensions := dimensionsOf(stream)
 	for i := range entries {
-		entries[i].Stream, entries[i].Dimensions = stream, slices.Concat(rolledUp, rawOnly)
+		entries[i].Stream, entries[i].Dimensions = stream, dimensions
 	}
 	return entries
 }

@@ -25,7 +25,7 @@ func TestFrameTimesAreTheSameFromEveryTable(t *testing.T) {
 	s := newStore(t)
 	s.put(telemetry.Frames, `{"match":"m","build":"a","frame_us":[0,1000,3000]}`, `{"match":"n","build":"a","frame_us":[1000]}`, `{"match":"o","build":"b","frame_us":[9]}`)
 	for _, length := range []time.Duration{time.Second, 10 * time.Second, time.Hour + time.Second} {
-		got, err := s.FrameTimes(t.Context(), map[string]string{"build": "a"}, midnight, midnight.Add(length))
+		got, err := s.FrameTimes(t.Context(), map[string]string{"build": "a"}, midnight, midnight.Add(length), s.now)
 		if diff := cmp.Diff([]Bin{{0, 1}, {1000, 2}, {3000, 1}}, got, cmpopts.EquateApprox(0.01, 0)); diff != "" || err != nil {
 			t.Error(length, err, diff)
 		}

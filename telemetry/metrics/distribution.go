@@ -16,7 +16,7 @@ type Bin struct {
 
 // FrameTimes returns the histogram that the frame time quantiles are read from,
 // shortest first and without its empty bins.
-func (r *Reader) FrameTimes(ctx context.Context, filter map[string]string, from, to time.Time) ([]Bin, error) {
+func (r *Reader) FrameTimes(ctx context.Context, filter map[string]string, from, to, now time.Time) ([]Bin, error) {
 	request := Request{Metric: "frame_time_p50_ms", Filter: filter, From: from, To: to}
 	metric, err := request.check()
 	if err != nil {
@@ -25,15 +25,15 @@ func (r *Reader) FrameTimes(ctx context.Context, filter map[string]string, from,
 	if !from.Before(to) {
 		return nil, nil
 	}
-	query := buildStatement(metric, request, span{from, to})
-	query.sql = fmt.Sprintf(`SELECT toFloat64(bucket), toInt64(frames) FROM (SELECT sumMap(frame_hist) AS merged FROM (%s))
-ARRAY JOIN merged.1 AS bucket, merged.2 AS frames ORDER BY bucket`, query.rows)
-	items, err := r.readItems(ctx, query, request)
+	rows := selectRows(metric.Stream, request, period{from, to}, now)
+	sql := fmt.Sprintf(`SELECT toFloat64(bucket), toInt64(frames) FROM (SELECT sumMap(frame_hist) AS merged FROM (%s))
+ARRAY JOIN mapKeys(merged) AS bucket, mapValues(merged) AS frames ORDER BY bucket`, rows.read(metric.formula.measures, 0))
+	items, _, err := r.readItems(ctx, statement{sql: sql, parameters: rows.parameters}, request, 1)
 	if err != nil {
 		return nil, queryFailure(err)
 	}
-	bins := make([]Bin, len(items))
-	for i, item := range items {
+	bins := make([]Bin, len(items[0]))
+	for i, item := range items[0] {
 		bins[i] = Bin{US: logbucket.Value(int16(item.Value)), Frames: item.Samples}
 	}
 	return bins, nil

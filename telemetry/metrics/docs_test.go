@@ -26,8 +26,12 @@ func TestTheManualListsExactlyTheCatalogue(t *testing.T) {
 		fmt.Fprintf(&metrics, "| `%s` | %s | %s | %s |\n", metric.Name, metric.Unit, metric.SamplesOf, metric.Help)
 		if metric.Stream != stream {
 			stream = metric.Stream
-			rolledUp, rawOnly := dimensionsOf(stream)
-			fmt.Fprintf(&dimensions, "| %s, from `%s` on | %s | %s |\n", stream, metric.Name, strings.Join(rolledUp, ", "), strings.Join(rawOnly, ", "))
+			families, rawOnly := familiesOf(stream)
+			var listed []string
+			for _, next := range families {
+				listed = append(listed, strings.Join(next.dimensions(), " × "))
+			}
+			fmt.Fprintf(&dimensions, "| %s, from `%s` on | %s | %s |\n", stream, metric.Name, strings.Join(listed, "<br>"), strings.Join(rawOnly, ", "))
 		}
 	}
 	for _, rows := range []string{metrics.String(), dimensions.String()} {

@@ -70,8 +70,21 @@ func shareOfEnded(measure string) formula {
 
 // quantile is logbucket.Rank and logbucket.Value in SQL.
 func quantile(histogram string, q float64) formula {
-	samples := fmt.Sprintf("arraySum(sumMap(%s).2)", histogram)
-	bucket := fmt.Sprintf("sumMap(%[1]s).1[arrayFirstIndex(seen -> seen >= %[2]v * %[3]s - 1e-9, arrayCumSum(sumMap(%[1]s).2))]", histogram, q, samples)
-	value := fmt.Sprintf("if((%s AS bucket) = %d, 0, pow(%[3]v, bucket) * 2 / (1 + %[3]v))", bucket, logbucket.Zero, logbucket.Growth)
+	counts := fmt.Sprintf("mapValues(sumMap(%s))", histogram)
+	samples := "arraySum(" + counts + ")"
+	bucket := fmt.Sprintf("mapKeys(sumMap(%s))[arrayFirstIndex(seen -> seen >= %v * %s - 1e-9, arrayCumSum(%s))]", histogram, q, samples, counts)
+	// The bucket of zero is so far down that rounding makes it zero.
+	value := fmt.Sprintf("round(pow(%[1]v, %[2]s) * 2 / (1 + %[1]v), 12)", logbucket.Growth, bucket)
 	return formula{measures: []string{histogram}, value: value, samples: samples}
+}
+
+// distinct estimates how many players a sketch has heard of; see the network
+// migration. Words that are nearly full say little, so it skips them, counts the
+// players of each other word from its clear bits, and scales up by the share skipped.
+func distinct(sketch, base string) formula {
+	const wordBits, nearlyFull = 256, 240
+	set := fmt.Sprintf("arrayMap(word -> bitCount(word), groupBitOrForEach(%s))", sketch)
+	skipped := fmt.Sprintf("arrayLastIndex(bits -> bits > %d, %s)", nearlyFull, set)
+	value := fmt.Sprintf("round(exp2(%[1]s) * arraySum(bits -> %[3]d * log(%[3]d / (%[3]d - bits)), arraySlice(%[2]s, %[1]s + 1)))", skipped, set, wordBits)
+	return formula{measures: []string{sketch, base}, value: value, samples: "sum(" + base + ")"}
 }

@@ -58,7 +58,7 @@ func TestAnyWindowAgreesWithTheRowsBeforeAndAfterMerges(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	// Many times fall on the very edge of a bucket.
 	anyTime := func() time.Time {
-		grain := []time.Duration{time.Millisecond, time.Millisecond, time.Second, 10 * time.Second, time.Hour}[random.IntN(5)]
+		grain := []time.Duration{time.Millisecond, time.Millisecond, time.Second, 10 * time.Second, time.Minute, time.Hour}[random.IntN(6)]
 		return midnight.Add(time.Duration(random.Int64N(int64(5*time.Hour))) - 2*time.Hour).Truncate(grain)
 	}
 	s := newStore(t)
@@ -79,7 +79,7 @@ func TestAnyWindowAgreesWithTheRowsBeforeAndAfterMerges(t *testing.T) {
 
 	for round := range 90 {
 		if round == 45 {
-			for _, name := range []string{"network", "network_10s", "network_1h"} {
+			for _, name := range []string{"network", "network_rollup"} {
 				if err := s.conn.Exec(t.Context(), "OPTIMIZE TABLE "+name+" FINAL"); err != nil {
 					t.Fatal(err)
 				}
@@ -89,7 +89,7 @@ func TestAnyWindowAgreesWithTheRowsBeforeAndAfterMerges(t *testing.T) {
 		slices.SortFunc(bounds, time.Time.Compare)
 		request := Request{
 			Metric: []string{"loss_ratio", "rtt_p50_ms", "rtt_p95_ms"}[round%3], By: []string{"region"}, From: bounds[0], To: bounds[1],
-			Step: []time.Duration{0, 7 * time.Second, 10 * time.Second, 25 * time.Minute, time.Hour}[round%5],
+			Step: []time.Duration{0, 7 * time.Second, 10 * time.Second, 25 * time.Minute, 20 * time.Minute, time.Hour, day}[round%7],
 		}
 		tolerance := 0.0
 		if strings.HasPrefix(request.Metric, "rtt") {

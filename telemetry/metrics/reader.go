@@ -1,11 +1,9 @@
 package metrics
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -13,8 +11,6 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/tickwatch/tickwatch/internal/fault"
-	"github.com/tickwatch/tickwatch/telemetry"
-	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 )
 
 const (
@@ -25,7 +21,7 @@ const (
 
 // Item is a metric's value for one group, and one step if there are steps.
 type Item struct {
-	// Dims holds the By dimensions; "" is unknown.
+	// Dims holds the By dimensions; "" is unknown. The results of QueryMany share it.
 	Dims map[string]string
 	// Time is the start of the step, or zero.
 	Time    time.Time
@@ -70,28 +66,31 @@ func NewReader(conn driver.Conn) *Reader { return &Reader{conn: conn} }
 
 // Query computes a metric. Its errors are fault.Invalid or fault.Unavailable.
 func (r *Reader) Query(ctx context.Context, request Request, now time.Time) (Result, error) {
-	metric, err := request.check()
+	results, err := r.QueryMany(ctx, request, []string{request.Metric}, now)
+	return results[request.Metric], err
+}
+
+// QueryMany computes several metrics of one stream in one statement, and returns
+// them by name. The request's own Metric matters only to Top.
+func (r *Reader) QueryMany(ctx context.Context, request Request, names []string, now time.Time) (map[string]Result, error) {
+	asked, err := request.checkMany(names)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	window, err := r.window(ctx, metric.Stream, request, now)
+	shown, read, err := r.window(ctx, asked[0].Stream, request, now)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	if length := window.to.Sub(window.from); request.Step > 0 && length/request.Step > maxSteps {
-		shortest := (length / maxSteps).Truncate(time.Second) + time.Second
-		return Result{}, fault.AtField("step", "gives more than %d steps; use at least %s, or a shorter window", maxSteps, shortest)
-	}
-	query := buildStatement(metric, request, window)
-	items, err := r.readItems(ctx, query, request)
+	query := buildStatement(asked, request, read, now)
+	items, truncated, err := r.readItems(ctx, query, request, len(asked))
 	if err != nil {
-		return Result{}, queryFailure(err)
+		return nil, queryFailure(err)
 	}
-	limit := cmp.Or(request.Limit, defaultLimit)
-	return Result{
-		Metric: metric.Metric, From: window.from, To: window.to, Step: request.Step,
-		Items: items[:min(len(items), limit)], Truncated: len(items) > limit, SQL: query.sql,
-	}, nil
+	results := map[string]Result{}
+	for i, metric := range asked {
+		results[metric.Name] = Result{Metric: metric.Metric, From: shown.from, To: shown.to, Step: request.Step, Items: items[i], Truncated: truncated, SQL: query.sql}
+	}
+	return results, nil
 }
 
 // Ping reports whether ClickHouse answers.
@@ -102,92 +101,58 @@ func (r *Reader) Ping(ctx context.Context) error {
 	return nil
 }
 
-// Newest returns the time of a stream's newest row, or zero if it has none. A
-// sender's clock may put that up to an hour after now.
-func (r *Reader) Newest(ctx context.Context, stream telemetry.Stream, now time.Time) (time.Time, error) {
-	if _, ok := table.Of(stream); !ok {
-		return time.Time{}, fault.AtField("stream", "there is no stream %q", stream)
-	}
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	// The rollup is sorted by time, so it narrows the search to ten seconds of rows.
-	horizon := now.Add(table.MaxLead + time.Second).Truncate(time.Second)
-	sql := fmt.Sprintf(`SELECT maxOrNull(time) FROM %[1]s
-WHERE time < %[2]s AND time >= (SELECT time FROM %[1]s_10s WHERE time < %[2]s ORDER BY time DESC LIMIT 1)`, stream, timeLiteral(horizon))
-	var newest *time.Time
-	if err := r.conn.QueryRow(ctx, sql).Scan(&newest); err != nil {
-		return time.Time{}, queryFailure(err)
-	}
-	if newest == nil {
-		return time.Time{}, nil
-	}
-	return newest.UTC(), nil
-}
-
-// window fills in the defaults. Bounds are cut to the millisecond, as rows are.
-func (r *Reader) window(ctx context.Context, stream telemetry.Stream, request Request, now time.Time) (span, error) {
-	from, to, hourEnd := request.From, request.To, request.To
-	if to.IsZero() {
-		newest, err := r.Newest(ctx, stream, now)
-		if err != nil {
-			return span{}, err
-		}
-		to = cmp.Or(newest, now).Add(time.Millisecond)
-		if hourEnd = to; to.After(now) {
-			hourEnd = now // One fast clock must not push the others' rows out.
-		}
-		if to.Before(from) {
-			to = from
-		}
-	}
-	if from.IsZero() {
-		from = hourEnd.Add(-defaultWindow)
-	}
-	return span{from: from.UTC().Truncate(time.Millisecond), to: to.UTC().Truncate(time.Millisecond)}, nil
-}
-
-func (r *Reader) readItems(ctx context.Context, query statement, request Request) ([]Item, error) {
+// readItems returns the items of each of so many metrics.
+func (r *Reader) readItems(ctx context.Context, query statement, request Request, metrics int) (items [][]Item, truncated bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_memory_usage": queryMemory}))
 	if request.Matches != nil {
 		wanted, err := matchTable(request.Matches)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(wanted))
 	}
 	rows, err := r.conn.Query(ctx, query.sql, query.parameters...)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer func() { _ = rows.Close() }()
 
 	var (
-		item    Item
-		samples int64
+		at      time.Time
 		dims    = make([]string, len(request.By))
+		values  = make([]float64, metrics)
+		samples = make([]int64, metrics)
 		targets []any
 	)
 	for i := range dims {
 		targets = append(targets, &dims[i])
 	}
 	if request.Step > 0 {
-		targets = append(targets, &item.Time)
+		targets = append(targets, &at)
 	}
-	targets = append(targets, &item.Value, &samples)
-	items := []Item{}
-	for rows.Next() {
+	for i := range metrics {
+		targets, items = append(targets, &values[i], &samples[i]), append(items, []Item{})
+	}
+	for read := 0; rows.Next(); read++ {
+		if truncated = read >= request.limit(); truncated {
+			continue
+		}
 		if err := rows.Scan(targets...); err != nil {
-			return nil, err
+			return nil, false, err
 		}
-		item.Time, item.Samples, item.Dims = item.Time.UTC(), uint64(samples), make(map[string]string, len(dims))
+		group := make(map[string]string, len(dims))
 		for i, name := range request.By {
-			item.Dims[name] = dims[i]
+			group[name] = dims[i]
 		}
-		items = append(items, item)
+		for i := range metrics {
+			if samples[i] > 0 {
+				items[i] = append(items[i], Item{Dims: group, Time: at.UTC(), Value: values[i], Samples: uint64(samples[i])})
+			}
+		}
 	}
-	return items, rows.Err()
+	return items, truncated, rows.Err()
 }
 
 func matchTable(ids []string) (*ext.Table, error) {

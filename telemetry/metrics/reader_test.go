@@ -69,8 +69,8 @@ func TestEveryMetricLeavesOutWhatIsUnknown(t *testing.T) {
 		`{"match":"m","tick_rate":64,"players":32,"bytes_sent":500,"frame_us":[1000,1000,1000,3000],"late_histogram":[[0,1],[200,1]]}`,
 		`{"match":"m","players":9,"bytes_sent":9,"frame_histogram":[[8000,1]]}`, `{"match":"m","tick_rate":64,"players":9,"bytes_sent":9}`)
 	s.put(telemetry.Network,
-		`{"match":"m","up_packets":100,"up_lost":10,"down_packets":300,"down_lost":6,"rtt_ms":40,"jitter_ms":3.1,"shots":8,"shots_clamped":2,"inputs":50,"inputs_late":5,"corrections":1}`,
-		`{"match":"m","up_packets":999,"down_lost":99,"rtt_ms":200,"shots":99,"inputs":50,"corrections":2}`, `{"match":"m"}`)
+		`{"match":"m","up_packets":100,"up_lost":10,"down_packets":300,"down_lost":6,"rtt_ms":40,"jitter_ms":3.1,"shots":8,"shots_clamped":2,"inputs":50,"inputs_late":5,"corrections":1,"inputs_rejected":2,"buffer_starved":3,"player":"ada"}`,
+		`{"match":"m","player":"bo","up_packets":999,"down_lost":99,"rtt_ms":200,"shots":99,"inputs":50,"corrections":2}`, `{"match":"m"}`)
 	s.put(telemetry.Shots,
 		`{"match":"m","hit":true,"headshot":true}`, `{"match":"m","hit":true,"headshot":false}`, `{"match":"m","hit":true}`,
 		`{"match":"m","hit":false,"headshot":false}`, `{"match":"m"}`)
@@ -91,6 +91,8 @@ func TestEveryMetricLeavesOutWhatIsUnknown(t *testing.T) {
 		"loss_ratio": {0.04, 400}, "loss_up_ratio": {0.1, 100}, "loss_down_ratio": {0.02, 300},
 		"rtt_p50_ms": {40, 2}, "rtt_p95_ms": {200, 2}, "jitter_ms": {3.1, 1},
 		"rewind_clamped_ratio": {0.25, 8}, "late_input_ratio": {0.1, 50}, "corrections_per_1k": {30, 100},
+		"rtt_p10_ms": {40, 2}, "rejected_input_ratio": {0.04, 50}, "starved_per_1k": {60, 50}, "network_rows": {3, 3},
+		"lossy_row_ratio": {1, 1}, "clamped_row_ratio": {1, 1}, "players": {2, 3}, "players_lossy": {1, 1}, "players_clamped": {1, 1},
 		"shots": {5, 5}, "hit_ratio": {0.75, 4}, "headshot_ratio": {0.5, 2},
 		"wait_p50_s": {20, 3}, "wait_p95_s": {600, 3}, "rating_spread_p50": {0, 2}, "rating_spread_p95": {180, 2},
 		"tickets": {5, 5}, "ticket_abandoned_ratio": {0.5, 4},
@@ -111,8 +113,12 @@ func TestEveryMetricLeavesOutWhatIsUnknown(t *testing.T) {
 	t.Log("every listed dimension exists, in each table that is asked for it")
 	for _, name := range []string{"frame_time_p99_ms", "rtt_p95_ms", "shots", "wait_p95_s", "matches_ended"} {
 		metric, _ := Lookup(name)
-		rolledUp, _ := dimensionsOf(metric.Stream)
-		for _, by := range [][]string{rolledUp, metric.Dimensions} {
+		groupings := [][]string{metric.Dimensions}
+		families, _ := familiesOf(metric.Stream)
+		for _, next := range families {
+			groupings = append(groupings, next.dimensions())
+		}
+		for _, by := range groupings {
 			var samples uint64
 			for _, item := range s.query("from=2026-02-28T22:59:45Z&to=2026-03-01T01:00:15Z&metric=" + name + "&by=" + strings.Join(by, ",")).Items {
 				samples += item.Samples
@@ -139,7 +145,7 @@ func TestWindowsStepsAndFilters(t *testing.T) {
 	s.wantJSON("metric=loss_ratio&by=asn",
 		`[{"asn":"","samples":10,"value":0.1},{"asn":"900","samples":10,"value":0.1},{"asn":"64512","samples":20,"value":0.1}]`)
 	s.now = midnight.Add(48 * time.Hour)
-	if got := s.query("metric=loss_ratio"); !got.To.Equal(midnight.Add(time.Millisecond)) || got.To.Sub(got.From) != time.Hour || got.Items[0].Samples != 40 {
+	if got := s.query("metric=loss_ratio"); !got.To.Equal(midnight.Add(time.Millisecond)) || !got.From.Equal(midnight.Add(-time.Hour)) || got.Items[0].Samples != 40 {
 		t.Errorf("two days later: %+v", got)
 	}
 	s.now = midnight.Add(-35 * time.Minute)
@@ -200,11 +206,11 @@ func TestRawLookupsReadAFractionOfTheTable(t *testing.T) {
 		t.Fatal(err)
 	}
 	metric, _ := lookup("loss_ratio")
-	wholeDay, oneSecond := span{midnight, midnight.Add(day)}, span{midnight.Add(time.Hour), midnight.Add(time.Hour + time.Second)}
+	wholeDay, oneSecond := period{midnight, midnight.Add(day)}, period{midnight.Add(time.Hour), midnight.Add(time.Hour + time.Second)}
 	for name, query := range map[string]statement{
-		"a window's edge": buildStatement(metric, Request{}, oneSecond),
-		"a match":         buildStatement(metric, Request{Filter: map[string]string{"match": "m7-3"}}, wholeDay),
-		"a player":        buildStatement(metric, Request{Filter: map[string]string{"player": "pm7-3"}}, wholeDay),
+		"a window's edge": buildStatement([]definition{metric}, Request{}, oneSecond, midnight),
+		"a match":         buildStatement([]definition{metric}, Request{Filter: map[string]string{"match": "m7-3"}}, wholeDay, midnight),
+		"a player":        buildStatement([]definition{metric}, Request{Filter: map[string]string{"player": "pm7-3"}}, wholeDay, midnight),
 	} {
 		var read uint64
 		err := s.conn.QueryRow(t.Context(), "SELECT sum(rows) FROM (EXPLAIN ESTIMATE "+query.sql+")", query.parameters...).Scan(&read)

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -27,14 +28,20 @@ type Request struct {
 	By []string
 	// Filter keeps the rows whose dimension has the value; "" keeps the unknown.
 	Filter map[string]string
+	// Among keeps the rows whose dimension has one of the values, of which there must be some.
+	Among map[string][]string
 	// Matches, if not nil, keeps the rows of these matches.
 	Matches []string
 	// From is inclusive and To exclusive, to the millisecond. A zero To reaches
-	// past the stream's newest row; a zero From is an hour earlier.
+	// past the stream's newest row; a zero From is an hour earlier, rounded down to ten seconds.
 	From, To time.Time
 	// Step, in whole seconds, splits the window at its multiples since the Unix
 	// epoch. Zero gives one item for each group.
 	Step time.Duration
+	// Top, if not zero, keeps so many groups: those with the highest value over
+	// the whole window. Groups with fewer than Enough samples come last.
+	Top    int
+	Enough uint64
 	// Limit bounds the items: 20,000 by default, and 100,000 at most.
 	Limit int
 }
@@ -114,6 +121,30 @@ func parseStep(value string) (time.Duration, error) {
 	return step, nil
 }
 
+func (r *Request) limit() int { return cmp.Or(r.Limit, defaultLimit) }
+
+// checkMany returns the named metrics, if they share a stream and the request makes sense for them.
+func (r *Request) checkMany(names []string) (asked []definition, err error) {
+	if len(names) == 0 {
+		return nil, fault.AtField("metric", "is required")
+	}
+	for _, name := range names {
+		single := *r
+		single.Metric = name
+		metric, err := single.check()
+		if err != nil {
+			return nil, err
+		}
+		if asked = append(asked, metric); metric.Stream != asked[0].Stream {
+			return nil, fault.AtField("metric", "%s and %s are of different streams", names[0], name)
+		}
+	}
+	if ranked, _ := lookup(cmp.Or(r.Metric, names[0])); r.Top > 0 && ranked.Stream != asked[0].Stream {
+		return nil, fault.AtField("metric", "%.64q cannot rank %s, which is of the %s stream", r.Metric, names[0], asked[0].Stream)
+	}
+	return asked, nil
+}
+
 // check returns the metric, if the request makes sense for it.
 func (r *Request) check() (definition, error) {
 	metric, ok := lookup(r.Metric)
@@ -151,15 +182,34 @@ func (r *Request) checkDimensions(metric Metric) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Filter)) {
-		value := r.Filter[name]
 		if !slices.Contains(metric.Dimensions, name) {
 			return unknown(name, name)
 		}
-		if len(value) > ident.MaxBytes {
-			return ident.Check(name, value)
+		if err := checkValues(name, r.Filter[name]); err != nil {
+			return err
 		}
-		if _, ok := parseASN(value); name == "asn" && !ok {
-			return fault.AtField(name, "must be a number such as 64512 or AS64512")
+	}
+	for name, values := range r.Among {
+		if !slices.Contains(metric.Dimensions, name) {
+			return unknown(name, name)
+		}
+		if err := checkValues(name, values...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkValues(dimension string, values ...string) error {
+	if len(values) == 0 {
+		return fault.AtField(dimension, "needs a value")
+	}
+	for _, value := range values {
+		if len(value) > ident.MaxBytes {
+			return ident.Check(dimension, value)
+		}
+		if _, ok := parseASN(value); dimension == "asn" && !ok {
+			return fault.AtField(dimension, "must be a number such as 64512 or AS64512")
 		}
 	}
 	return nil

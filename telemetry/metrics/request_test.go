@@ -49,27 +49,35 @@ func TestABadParameterIsNamed(t *testing.T) {
 	}
 }
 
-func TestTheCoarsestTableThatFitsServesEachPartOfAWindow(t *testing.T) {
-	window := span{from: midnight.Add(-25 * time.Second), to: midnight.Add(2*time.Hour + 14*time.Second)}
+func TestTheLongestBucketsOfTheSmallestFamilyServeEachPartOfAWindow(t *testing.T) {
+	window := period{from: midnight.Add(-25 * time.Second), to: midnight.Add(25*time.Hour + 11*time.Minute + 14*time.Second)}
 	for _, test := range []struct {
-		dimension string
-		step      time.Duration
-		want      string
+		dimensions string
+		step, age  time.Duration
+		want       string
 	}{
-		{"asn", 0, "network_1h 0s..2h0m0s network_10s -20s..0s 2h0m0s..2h0m10s network -25s..-20s 2h0m10s..2h0m14s"},
-		{"asn", time.Minute, "network_10s -20s..2h0m10s network -25s..-20s 2h0m10s..2h0m14s"},
-		{"asn", 2 * time.Second, "network -25s..2h0m14s"},
-		{"player", time.Hour, "network -25s..2h0m14s"},
+		{"asn", 0, 0, "region,asn 24h0m0s: 0s..24h0m0s 1h0m0s: 24h0m0s..25h0m0s 10m0s: 25h0m0s..25h10m0s 1m0s: 25h10m0s..25h11m0s " +
+			"10s: -20s..0s 25h11m0s..25h11m10s raw: -25s..-20s 25h11m10s..25h11m14s"},
+		{"region", time.Minute, 0, "region,build 1m0s: 0s..25h11m0s 10s: -20s..0s 25h11m0s..25h11m10s raw: -25s..-20s 25h11m10s..25h11m14s"},
+		{"node", time.Minute, finestKept, "region,node,build 1m0s: 0s..25h11m0s 10s: 25h11m0s..25h11m10s raw: -25s..0s 25h11m10s..25h11m14s"},
+		{"asn", 2 * time.Second, 0, "region,asn raw: -25s..25h11m14s"},
+		{"asn node", time.Hour, 0, " raw: -25s..25h11m14s"},
+		{"player", time.Hour, 0, " raw: -25s..25h11m14s"},
 	} {
-		var got []string
-		for _, from := range plan(telemetry.Network, []string{test.dimension}, window, test.step) {
-			got = append(got, from.table)
-			for _, part := range from.spans {
-				got = append(got, fmt.Sprintf("%s..%s", part.from.Sub(midnight), part.to.Sub(midnight)))
+		planned := plan(telemetry.Network, strings.Fields(test.dimensions), window, test.step, midnight.Add(test.age))
+		got := string(planned.family)
+		describe := func(name string, periods []period) {
+			got += " " + name + ":"
+			for _, part := range periods {
+				got += fmt.Sprintf(" %s..%s", part.from.Sub(midnight), part.to.Sub(midnight))
 			}
 		}
-		if diff := cmp.Diff(test.want, strings.Join(got, " ")); diff != "" {
-			t.Errorf("by %s, step %s\n%s", test.dimension, test.step, diff)
+		for _, next := range planned.tiers {
+			describe(next.span.String(), next.periods)
+		}
+		describe("raw", planned.raw)
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("by %s, step %s\n%s", test.dimensions, test.step, diff)
 		}
 	}
 }

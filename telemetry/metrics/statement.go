@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/tickwatch/tickwatch/telemetry"
 )
 
 // wantedMatches names the table that carries Request.Matches beside the query.
@@ -20,63 +22,129 @@ const wantedMatches = "wanted_matches"
 type statement struct {
 	sql        string
 	parameters []any
-	// rows is the part of sql that reads the measures from their tables.
-	rows string
 }
 
-// buildStatement selects the By dimensions, the time if there is a step, the
-// value and the samples. It asks for one item past the limit, to notice it.
-func buildStatement(metric definition, request Request, window span) statement {
-	conditions, parameters := filterConditions(request.Filter)
-	groups, shown := slices.Clone(request.By), []string{}
-	for _, name := range request.By {
+// selection is the rows that a request is about.
+type selection struct {
+	stream     telemetry.Stream
+	window     period
+	now        time.Time
+	dimensions []string
+	conditions []string
+	parameters []any
+}
+
+func selectRows(stream telemetry.Stream, request Request, window period, now time.Time) selection {
+	s := selection{stream: stream, window: window, now: now, dimensions: slices.Clone(request.By)}
+	for _, name := range slices.Sorted(maps.Keys(request.Filter)) {
+		s.require(name, "= "+s.bind(name, name, request.Filter[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(request.Among)) {
+		var places []string
+		for i, value := range request.Among[name] {
+			places = append(places, s.bind(name, fmt.Sprint(name, "_", i+1), value))
+		}
+		s.require(name, "IN ("+strings.Join(places, ", ")+")")
+	}
+	if request.Matches != nil {
+		s.require("match", "IN "+wantedMatches)
+	}
+	return s
+}
+
+func (s *selection) require(dimension, test string) {
+	s.dimensions, s.conditions = append(s.dimensions, dimension), append(s.conditions, dimension+" "+test)
+}
+
+func (s *selection) bind(dimension, parameter, value string) (placeholder string) {
+	kind := "String"
+	if dimension == "asn" {
+		number, _ := parseASN(value)
+		kind, value = "UInt32", strconv.FormatUint(number, 10)
+	}
+	s.parameters = append(s.parameters, clickhouse.Named(parameter, value)) // Named escapes; WithParameters does not.
+	return "{" + parameter + ":" + kind + "}"
+}
+
+// read is the SQL that gives the columns of the selected rows, in buckets that fit the step.
+func (s *selection) read(columns []string, step time.Duration) string {
+	var reads []string
+	add := func(table, when string) {
+		where := strings.Join(append([]string{when}, s.conditions...), "\n    AND ")
+		reads = append(reads, fmt.Sprintf("  SELECT %s\n  FROM %s\n  WHERE %s", strings.Join(columns, ", "), table, where))
+	}
+	planned := plan(s.stream, s.dimensions, s.window, step, s.now)
+	if len(planned.tiers) > 0 {
+		var buckets []string
+		for _, next := range planned.tiers {
+			buckets = append(buckets, fmt.Sprintf("span = %d AND %s", next.span/time.Second, timeCondition(next.periods)))
+		}
+		add(rollupTable(s.stream), fmt.Sprintf("family = '%s' AND (\n      %s)", planned.family, strings.Join(buckets, "\n      OR ")))
+	}
+	if len(planned.raw) > 0 {
+		add(string(s.stream), timeCondition(planned.raw))
+	}
+	return strings.Join(reads, "\n  UNION ALL\n")
+}
+
+// keepHighest narrows the selection to the request's Top groups.
+func (s *selection) keepHighest(ranked formula, request Request) {
+	by := strings.Join(request.By, ", ")
+	highest := fmt.Sprintf("SELECT %[1]s FROM (\n%[2]s\n) GROUP BY %[1]s HAVING %[3]s > 0\nORDER BY %[3]s >= %[4]d DESC, %[5]s DESC, %[1]s LIMIT %[6]d",
+		by, s.read(slices.Concat(request.By, ranked.measures), 0), ranked.samples, request.Enough, ranked.value, request.Top)
+	s.conditions = append(s.conditions, fmt.Sprintf("(%s) IN (\n      %s)", by, strings.ReplaceAll(highest, "\n", "\n      ")))
+}
+
+// buildStatement selects the By dimensions, the time if there is a step, and the
+// value and samples of each metric. It asks for one row past the limit, to notice it.
+func buildStatement(asked []definition, request Request, window period, now time.Time) statement {
+	rows := selectRows(asked[0].Stream, request, window, now)
+	if request.Top > 0 && len(request.By) > 0 {
+		ranked, _ := lookup(cmp.Or(request.Metric, asked[0].Name))
+		rows.keepHighest(ranked.formula, request)
+	}
+	groups, read, shown := slices.Clone(request.By), slices.Clone(request.By), shownDimensions(request.By)
+	if request.Step > 0 {
+		read = append(read, fmt.Sprintf("toDateTime(intDiv(toUnixTimestamp(time), %[1]d) * %[1]d, 'UTC') AS step_start", int64(request.Step/time.Second)))
+		groups, shown = append(groups, "step_start"), append(shown, "step_start")
+	}
+	var sampled []string
+	for i, metric := range asked {
+		for _, measure := range metric.formula.measures {
+			if !slices.Contains(read, measure) {
+				read = append(read, measure)
+			}
+		}
+		suffix := ""
+		if len(asked) > 1 {
+			suffix = fmt.Sprint("_", i+1)
+		}
+		shown = append(shown, "toFloat64("+metric.formula.value+") AS value"+suffix, "toInt64("+metric.formula.samples+") AS samples"+suffix)
+		sampled = append(sampled, "samples"+suffix+" > 0")
+	}
+	sql := fmt.Sprintf("SELECT\n  %s\nFROM (\n%s\n)\n", strings.Join(shown, ",\n  "), rows.read(read, request.Step))
+	having := "HAVING " + strings.Join(sampled, " OR ")
+	if len(groups) == 0 {
+		return statement{sql: sql + having, parameters: rows.parameters}
+	}
+	sql += fmt.Sprintf("GROUP BY %[1]s\n%[2]s\nORDER BY %[1]s\nLIMIT %[3]d", strings.Join(groups, ", "), having, request.limit()+1)
+	return statement{sql: sql, parameters: rows.parameters}
+}
+
+// shownDimensions gives each as text, which is empty for the unknown.
+func shownDimensions(names []string) (shown []string) {
+	for _, name := range names {
 		if name == "asn" {
 			name = "if(asn = 0, '', toString(asn))"
 		}
 		shown = append(shown, name)
 	}
-	read := slices.Concat(request.By, metric.formula.measures)
-	if request.Step > 0 {
-		read = append(read, fmt.Sprintf("toDateTime(intDiv(toUnixTimestamp(time), %[1]d) * %[1]d, 'UTC') AS step_start", int64(request.Step/time.Second)))
-		groups, shown = append(groups, "step_start"), append(shown, "step_start")
-	}
-
-	var reads []string
-	dimensions := slices.AppendSeq(slices.Clone(request.By), maps.Keys(request.Filter))
-	if request.Matches != nil {
-		dimensions, conditions = append(dimensions, "match"), append(conditions, "match IN "+wantedMatches)
-	}
-	for _, from := range plan(metric.Stream, dimensions, window, request.Step) {
-		where := append([]string{timeCondition(from.spans)}, conditions...)
-		reads = append(reads, fmt.Sprintf("  SELECT %s\n  FROM %s\n  WHERE %s", strings.Join(read, ", "), from.table, strings.Join(where, " AND ")))
-	}
-
-	shown = append(shown, "toFloat64("+metric.formula.value+") AS value", "toInt64("+metric.formula.samples+") AS samples")
-	rows := strings.Join(reads, "\n  UNION ALL\n")
-	sql := fmt.Sprintf("SELECT\n  %s\nFROM (\n%s\n)\n", strings.Join(shown, ",\n  "), rows)
-	if len(groups) == 0 {
-		return statement{sql: sql + "HAVING samples > 0", parameters: parameters, rows: rows}
-	}
-	sql += fmt.Sprintf("GROUP BY %[1]s\nHAVING samples > 0\nORDER BY %[1]s\nLIMIT %d", strings.Join(groups, ", "), cmp.Or(request.Limit, defaultLimit)+1)
-	return statement{sql: sql, parameters: parameters, rows: rows}
+	return shown
 }
 
-func filterConditions(filter map[string]string) (conditions []string, parameters []any) {
-	for _, name := range slices.Sorted(maps.Keys(filter)) {
-		kind, value := "String", filter[name]
-		if name == "asn" {
-			number, _ := parseASN(value)
-			kind, value = "UInt32", strconv.FormatUint(number, 10)
-		}
-		conditions = append(conditions, fmt.Sprintf("%[1]s = {%[1]s:%s}", name, kind))
-		parameters = append(parameters, clickhouse.Named(name, value)) // Named escapes; WithParameters does not.
-	}
-	return conditions, parameters
-}
-
-func timeCondition(spans []span) string {
+func timeCondition(periods []period) string {
 	var ranges []string
-	for _, next := range spans {
+	for _, next := range periods {
 		ranges = append(ranges, fmt.Sprintf("time >= %s AND time < %s", timeLiteral(next.from), timeLiteral(next.to)))
 	}
 	return "(" + strings.Join(ranges, " OR ") + ")"

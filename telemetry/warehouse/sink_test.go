@@ -13,6 +13,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 var midnight = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -100,7 +101,11 @@ func TestRawRowsAndRollupsCountEachBatchOnce(t *testing.T) {
 	sink := newSink(conn)
 	wantShots := func(count int) {
 		t.Helper()
-		for _, name := range []string{"shots", "shots_10s", "shots_1h"} {
+		sources := []string{"shots"}
+		for _, rollup := range metrics.Rollups(telemetry.Shots) {
+			sources = append(sources, rollup.Source())
+		}
+		for _, name := range sources {
 			wantText(t, conn, "SELECT toString(sum(shot_count)) FROM "+name, fmt.Sprint(count))
 		}
 	}
@@ -119,7 +124,7 @@ func TestRawRowsAndRollupsCountEachBatchOnce(t *testing.T) {
 	wantShots(8)
 
 	t.Log("a retry completes an insert whose view failed")
-	exec(t, conn, "CREATE MATERIALIZED VIEW failing ENGINE = Null AS SELECT throwIf(shot_count > 0) AS thrown FROM shots_1h")
+	exec(t, conn, "CREATE MATERIALIZED VIEW failing ENGINE = Null AS SELECT throwIf(shot_count > 0) AS thrown FROM shots_rollup")
 	lines, _ := telemetry.Encode(acrossMidnight...)
 	if _, err := sink.Send(t.Context(), telemetry.Shots, "third", lines); !fault.Is(err, fault.Invalid) {
 		t.Fatalf("got %v", err)
@@ -129,7 +134,7 @@ func TestRawRowsAndRollupsCountEachBatchOnce(t *testing.T) {
 	wantShots(10)
 
 	t.Log("merges neither change the counts nor forget the keys")
-	for _, name := range []string{"shots", "shots_10s", "shots_1h"} {
+	for _, name := range []string{"shots", "shots_rollup"} {
 		exec(t, conn, "OPTIMIZE TABLE "+name+" FINAL")
 	}
 	send(t, sink, telemetry.Shots, "first", acrossMidnight...)

@@ -1,0 +1,69 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+)
+
+// Newest returns the time of a stream's newest row, or zero if it has none. A
+// sender's clock may put that up to an hour after now.
+func (r *Reader) Newest(ctx context.Context, stream telemetry.Stream, now time.Time) (time.Time, error) {
+	smallest, ok := familyWith(stream, nil)
+	if !ok {
+		return time.Time{}, fault.AtField("stream", "there is no stream %q", stream)
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	horizon := timeLiteral(now.Add(table.MaxLead + time.Second))
+	// The history is searched only if the stream has fallen silent.
+	for _, since := range []time.Time{now.Add(-2 * time.Hour).Truncate(time.Hour), {}} {
+		sql := fmt.Sprintf("SELECT maxOrNull(newest) FROM %s WHERE family = '%s' AND span = 3600 AND time >= %s AND newest < %s",
+			rollupTable(stream), smallest, timeLiteral(since), horizon)
+		var newest *time.Time
+		if err := r.conn.QueryRow(ctx, sql).Scan(&newest); err != nil {
+			return time.Time{}, queryFailure(err)
+		}
+		if newest != nil {
+			return newest.UTC(), nil
+		}
+	}
+	return time.Time{}, nil
+}
+
+// window fills in the defaults, and returns the window to report and the one to
+// read. Bounds are cut to the millisecond, as rows are. A default bound never
+// needs raw rows: nothing follows the newest row, so its whole bucket is read.
+func (r *Reader) window(ctx context.Context, stream telemetry.Stream, request Request, now time.Time) (shown, read period, err error) {
+	from, to, hourEnd := request.From, request.To, request.To
+	if to.IsZero() {
+		newest, err := r.Newest(ctx, stream, now)
+		if err != nil {
+			return shown, read, err
+		}
+		to = cmp.Or(newest, now).Add(time.Millisecond)
+		if hourEnd = to; to.After(now) {
+			hourEnd = now // One fast clock must not push the others' rows out.
+		}
+		if to.Before(from) {
+			to = from
+		}
+	}
+	if from.IsZero() {
+		from = hourEnd.Add(-defaultWindow).Truncate(finestSpan)
+	}
+	shown = period{from: from.UTC().Truncate(time.Millisecond), to: to.UTC().Truncate(time.Millisecond)}
+	if read = shown; request.To.IsZero() {
+		read.to = roundUp(read.to, finestSpan)
+	}
+	if length := shown.to.Sub(shown.from); request.Step > 0 && length/request.Step > maxSteps {
+		shortest := (length / maxSteps).Truncate(time.Second) + time.Second
+		return shown, read, fault.AtField("step", "gives more than %d steps; use at least %s, or a shorter window", maxSteps, shortest)
+	}
+	return shown, read, nil
+}
