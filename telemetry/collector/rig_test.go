@@ -23,17 +23,18 @@ import (
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
+	"github.com/tickwatch/tickwatch/telemetry/status"
 )
 
 // flakyClickHouse is a real ClickHouse behind a link that the test can break.
 type flakyClickHouse struct {
 	driver.Conn
-	down, losesReplies atomic.Bool
-	lostReplies        atomic.Int32
+	down, losesReplies    atomic.Bool
+	lostReplies, prepared atomic.Int32
 }
 
 func (c *flakyClickHouse) PrepareBatch(ctx context.Context, query string, options ...driver.PrepareBatchOption) (driver.Batch, error) {
-	if c.down.Load() {
+	if c.prepared.Add(1); c.down.Load() {
 		return nil, errors.New("connection refused")
 	}
 	batch, err := c.Conn.PrepareBatch(ctx, query, options...)
@@ -60,6 +61,7 @@ type controlPlane struct {
 	down, revoked atomic.Bool
 	checks        atomic.Int32
 	results       chan string
+	report        atomic.Pointer[status.Report]
 }
 
 func newControlPlane(t *testing.T) *controlPlane {
@@ -77,6 +79,12 @@ func newControlPlane(t *testing.T) *controlPlane {
 	mux.HandleFunc("POST /v1/matches/{id}/result", func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		plane.results <- strings.Join([]string{r.PathValue("id"), r.Header.Get("Authorization"), r.Header.Get(telemetry.SignatureHeader), string(body)}, "|")
+	})
+	mux.HandleFunc("PUT /v1/collectors/{id}/status", func(_ http.ResponseWriter, r *http.Request) {
+		var report status.Report
+		if json.NewDecoder(r.Body).Decode(&report) == nil && r.PathValue("id") == "eu/1" {
+			plane.report.Store(&report)
+		}
 	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if plane.down.Load() {
@@ -139,6 +147,15 @@ func (r *rig) restart() {
 			r.t.Error(err)
 		}
 	}
+}
+
+// serve gives a collector that is not Run an address.
+func serve(t *testing.T, collector *Collector) string {
+	router := echo.New()
+	collector.Routes(router)
+	server := httptest.NewServer(router)
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 // answer holds a response's body, or the detail of its problem.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
@@ -29,18 +30,18 @@ type builder struct {
 	float    bool
 	nullable bool
 
-	nulls, ends, first, second []byte
+	nulls, ends, first, second pile
 	elements                   uint64
 	indexes                    map[string]uint32
 	index                      uint32
 }
 
 // newBuilder returns a builder for a column that ClickHouse says has these types.
-func newBuilder(column table.Column, types []string, rows int) (builder, error) {
+func newBuilder(column table.Column, types []string, rows int, chunks *stock) (builder, error) {
 	b, want := builderOf(column.Kind)
 	got := strings.Join(types, ", ")
 	if b.shape == text && got == "LowCardinality(String)" {
-		b, want = builder{shape: dictionary, width: 4, indexes: map[string]uint32{"": 0}, second: []byte{0}}, got
+		b, want = builder{shape: dictionary, width: 4, indexes: map[string]uint32{}}, got
 		if rows < math.MaxUint16 {
 			b.width = 2
 		}
@@ -48,8 +49,8 @@ func newBuilder(column table.Column, types []string, rows int) (builder, error) 
 	if !strings.HasPrefix(got, want) {
 		return b, fmt.Errorf("its column %s is %s, where this version writes %s", column.Name, got, want)
 	}
-	if b.first = make([]byte, rows*b.width); b.nullable {
-		b.nulls = make([]byte, rows)
+	if b.nulls.stock, b.ends.stock, b.first.stock, b.second.stock = chunks, chunks, chunks, chunks; b.shape == dictionary {
+		b.lookUp(nil) // ClickHouse expects the empty text first.
 	}
 	return b, nil
 }
@@ -91,7 +92,7 @@ func fill(layout table.Table, builders []builder, packed [][]byte, rows int) err
 				return table.ErrDamaged
 			}
 			for i := range builders {
-				builders[i].add(at, &row[i], changed&(1<<i) != 0)
+				builders[i].add(&row[i], changed&(1<<i) != 0)
 			}
 		}
 	}
@@ -101,41 +102,36 @@ func fill(layout table.Table, builders []builder, packed [][]byte, rows int) err
 	return nil
 }
 
-func (b *builder) add(at int, value *table.Value, changed bool) {
+func (b *builder) add(value *table.Value, changed bool) {
 	switch b.shape {
 	case fixed:
-		switch {
-		case !value.Known && b.nullable:
-			b.nulls[at] = 1
-		case b.float:
-			binary.LittleEndian.PutUint32(b.first[4*at:], math.Float32bits(value.Float))
-		case b.width == 4:
-			binary.LittleEndian.PutUint32(b.first[4*at:], uint32(value.Int))
-		case b.width == 8:
-			binary.LittleEndian.PutUint64(b.first[8*at:], uint64(value.Int))
-		default:
-			b.first[at] = byte(value.Int)
+		bits, null := uint64(value.Int), uint64(1)
+		if b.float {
+			bits = uint64(math.Float32bits(value.Float))
+		}
+		if value.Known {
+			null = 0
+		}
+		if b.first.number(bits, b.width); b.nullable {
+			b.nulls.number(null, 1)
 		}
 	case dictionary:
 		if changed {
 			b.lookUp(value.Text)
 		}
-		if b.width == 2 {
-			binary.LittleEndian.PutUint16(b.first[2*at:], uint16(b.index))
-		} else {
-			binary.LittleEndian.PutUint32(b.first[4*at:], b.index)
-		}
+		b.first.number(uint64(b.index), b.width)
 	case text:
-		b.first = wire.AppendText(b.first, value.Text)
+		b.first.text(value.Text)
 	case histogram:
 		for _, bucket := range value.Buckets {
-			b.first = binary.LittleEndian.AppendUint16(b.first, uint16(bucket.Index))
-			b.second = binary.LittleEndian.AppendUint64(b.second, bucket.Count)
+			b.first.number(uint64(bucket.Index), 2)
+			b.second.number(bucket.Count, 8)
 		}
 		b.endList(len(value.Buckets))
 	case amounts:
 		for name, amount := range value.Amounts {
-			b.first, b.second = wire.AppendText(b.first, name), wire.AppendFloat(b.second, amount)
+			b.first.text([]byte(name))
+			b.second.number(uint64(math.Float32bits(amount)), 4)
 		}
 		b.endList(len(value.Amounts))
 	}
@@ -145,28 +141,30 @@ func (b *builder) lookUp(name []byte) {
 	var known bool
 	if b.index, known = b.indexes[string(name)]; !known {
 		b.index = uint32(len(b.indexes))
-		b.indexes[string(name)], b.second = b.index, wire.AppendText(b.second, name)
+		b.indexes[string(name)] = b.index
+		b.second.text(name)
 	}
 }
 
 func (b *builder) endList(length int) {
 	b.elements += uint64(length)
-	b.ends = binary.LittleEndian.AppendUint64(b.ends, b.elements)
+	b.ends.number(b.elements, 8)
 }
 
 // native returns the pieces of the column, or of a histogram's two.
 func (b *builder) native(rows int) [][]byte {
-	number := func(n int) []byte { return binary.LittleEndian.AppendUint64(nil, uint64(n)) }
+	number := func(n int) [][]byte { return [][]byte{binary.LittleEndian.AppendUint64(nil, uint64(n))} }
+	ends, first, second := b.ends.chunks(), b.first.chunks(), b.second.chunks()
 	switch b.shape {
 	case dictionary:
 		const hasOwnKeys, replacesDictionary = 1 << 9, 1 << 10
 		indexType := b.width / 2 // 1 is UInt16, and 2 is UInt32.
-		return [][]byte{number(hasOwnKeys | replacesDictionary | indexType), number(len(b.indexes)), b.second, number(rows), b.first}
+		return slices.Concat(number(hasOwnKeys|replacesDictionary|indexType), number(len(b.indexes)), second, number(rows), first)
 	case histogram:
-		return [][]byte{b.ends, b.first, b.ends, b.second}
+		return slices.Concat(ends, first, ends, second)
 	case amounts:
-		return [][]byte{b.ends, b.first, b.second}
+		return slices.Concat(ends, first, second)
 	default:
-		return [][]byte{b.nulls, b.first}
+		return slices.Concat(b.nulls.chunks(), first)
 	}
 }

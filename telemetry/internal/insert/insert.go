@@ -60,13 +60,16 @@ func fillColumns(layout table.Table, columns []column.Interface, load func() ([]
 	if err != nil || rows == 0 {
 		return err
 	}
+	chunks, _ := stocks.Get().(*stock)
+	defer stocks.Put(chunks)
+	defer chunks.takeBack()
 	builders, rest := make([]builder, len(layout.Columns)), columns
 	for i, own := range layout.Columns {
 		var types []string
 		for range namesOf(own) {
 			types, rest = append(types, string(rest[0].Type())), rest[1:]
 		}
-		if builders[i], err = newBuilder(own, types, rows); err != nil {
+		if builders[i], err = newBuilder(own, types, rows, chunks); err != nil {
 			return err
 		}
 	}

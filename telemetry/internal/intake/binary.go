@@ -166,7 +166,7 @@ func (b *binaryBatch) readRow(number int) error {
 	if b.in.Broken {
 		return malformed("is cut short or damaged in row %d", number)
 	}
-	copy(b.row, b.values)
+	b.refreshRow((sent | cleared) &^ b.unknown)
 	if b.flawed != 0 {
 		b.reject(number, b.fields[bits.TrailingZeros64(b.flawed)].flaw, b.sampleRow)
 		return nil
@@ -181,6 +181,21 @@ func (b *binaryBatch) readRow(number int) error {
 		}
 	}
 	return b.accept()
+}
+
+// refreshRow copies to the row the fields that changed, and takes back what the
+// rules and caps made of the last one.
+func (b *binaryBatch) refreshRow(changed uint64) {
+	stale := b.rewritten | b.overflowed
+	for b.overflowed = 0; changed != 0; changed &= changed - 1 {
+		if column := b.fields[bits.TrailingZeros64(changed)].column; column >= 0 {
+			stale |= 1 << column
+		}
+	}
+	for ; stale != 0; stale &= stale - 1 {
+		column := bits.TrailingZeros64(stale)
+		b.row[column] = b.values[column]
+	}
 }
 
 func (b *binaryBatch) readDrops() {

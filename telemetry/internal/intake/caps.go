@@ -16,6 +16,7 @@ type cappedColumn struct {
 	table.Column
 	set  *labels.Set
 	cell *table.Value
+	bit  uint64
 	// admitted is the last value let through, which the next row mostly repeats.
 	admitted, digits []byte
 	overflows        int
@@ -25,7 +26,7 @@ type cappedColumn struct {
 func (r *rowReader) cappedColumns() (capped []*cappedColumn) {
 	for i, column := range r.layout.Columns {
 		if set := r.config.Labels[column.Name]; set != nil {
-			capped = append(capped, &cappedColumn{Column: column, set: set, cell: &r.row[i]})
+			capped = append(capped, &cappedColumn{Column: column, set: set, cell: &r.row[i], bit: 1 << i})
 		}
 	}
 	return capped
@@ -36,23 +37,25 @@ func (c *cappedColumn) begin(now time.Time) {
 	c.admitted, c.overflows = c.admitted[:0], 0
 }
 
-func (c *cappedColumn) apply() {
+// apply returns the column's bit if it replaced the value.
+func (c *cappedColumn) apply() (overflowed uint64) {
 	name := c.cell.Text
 	if c.Kind == table.ASN && c.cell.Int != 0 {
 		c.digits = strconv.AppendInt(c.digits[:0], c.cell.Int, 10)
 		name = c.digits
 	}
 	if len(name) == 0 || bytes.Equal(name, c.admitted) {
-		return
+		return 0
 	}
 	if c.set.Admit(name) {
 		c.admitted = append(c.admitted[:0], name...)
-		return
+		return 0
 	}
 	if c.overflows++; c.overflows == 1 {
 		c.sample = sampleValue(string(name))
 	}
 	c.cell.Text, c.cell.Int = []byte(labels.Overflow), labels.OverflowASN
+	return c.bit
 }
 
 func (c *cappedColumn) report(r *rowReader) {

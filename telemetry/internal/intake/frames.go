@@ -88,9 +88,9 @@ func (r *rowReader) readBucket() (sample, error) {
 // summariseFrames returns the rule that fills the histograms and what is
 // derived from them. Overruns are counted first, while the times are exact.
 func (r *rowReader) summariseFrames() func() error {
-	tickRate, budget := r.cell("tick_rate"), r.cell("budget_us")
-	frames, lateness := r.cell("frame_histogram"), r.cell("late_histogram")
-	longest, overruns := r.cell("max_us"), r.cell("overruns")
+	tickRate, budget := r.cell("tick_rate"), r.output("budget_us")
+	frames, lateness := r.output("frame_histogram"), r.output("late_histogram")
+	longest, overruns := r.output("max_us"), r.output("overruns")
 	var frameBuckets, lateBuckets []table.Bucket
 	return func() error {
 		budgetUS := cmp.Or(float64(budget.Int), defaultBudgetUS(tickRate.Int))

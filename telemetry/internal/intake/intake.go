@@ -120,7 +120,7 @@ func (r *rowReader) finish() Batch {
 // accept packs r.row, which has passed every rule.
 func (r *rowReader) accept() error {
 	for _, capped := range r.capped {
-		capped.apply()
+		r.overflowed |= capped.apply()
 	}
 	r.packer.Add(r.row)
 	r.batch.Receipt.Accepted++

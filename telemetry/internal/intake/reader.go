@@ -80,12 +80,14 @@ type rowReader struct {
 	batch            Batch
 	ignoredValues    int
 
-	row          table.Row
-	ip           netip.Addr
-	frames       []sample
-	lateness     []sample
-	ignored      []string
-	ignoredCount int
+	row table.Row
+	// rewritten masks the columns that rules may change, and overflowed those that caps have.
+	rewritten, overflowed uint64
+	ip                    netip.Addr
+	frames                []sample
+	lateness              []sample
+	ignored               []string
+	ignoredCount          int
 }
 
 func newRowReader(layout table.Table, config Config) *rowReader {

@@ -11,7 +11,7 @@ import (
 )
 
 // streamRules returns the checks and derivations that need the whole row. A rule
-// may replace a value's text, but not write into it.
+// changes only cells that it got from output, and never writes into a text.
 func (r *rowReader) streamRules() []func() error {
 	rules := []func() error{r.defaultTime()}
 	for _, name := range r.layout.Required {
@@ -38,8 +38,13 @@ func (r *rowReader) streamRules() []func() error {
 
 func (r *rowReader) cell(name string) *table.Value { return &r.row[r.layout.Index(name)] }
 
+func (r *rowReader) output(name string) *table.Value {
+	r.rewritten |= 1 << r.layout.Index(name)
+	return r.cell(name)
+}
+
 func (r *rowReader) defaultTime() func() error {
-	at := r.cell("time")
+	at := r.output("time")
 	return func() error {
 		if !at.Known {
 			at.Known, at.Int = true, r.now.UnixMilli()
@@ -69,7 +74,7 @@ func (r *rowReader) partOf(partName, wholeName string) func() error {
 }
 
 func (r *rowReader) resolveASN(name string) func() error {
-	asn := r.cell(name)
+	asn := r.output(name)
 	return func() error {
 		if resolved := r.config.Resolver.Resolve(r.ip); resolved != 0 {
 			asn.Known, asn.Int = true, int64(resolved)
@@ -80,7 +85,7 @@ func (r *rowReader) resolveASN(name string) func() error {
 
 // oneOf takes a choice in any letter case, and "canceled" for "cancelled".
 func (r *rowReader) oneOf(column table.Column) func() error {
-	value, last := r.cell(column.Name), len(column.Choices)-1
+	value, last := r.output(column.Name), len(column.Choices)-1
 	other := &flaw{column.Name, invalid, "must be " + strings.Join(column.Choices[:last], ", ") + " or " + column.Choices[last]}
 	return func() error {
 		if !value.Known || slices.Contains(column.Choices, string(value.Text)) {

@@ -18,9 +18,12 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/embedded"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+	"github.com/tickwatch/tickwatch/telemetry/warehouse"
 )
 
 var (
@@ -154,27 +157,36 @@ func wantEachOnce(t *testing.T, conn driver.Conn, stream telemetry.Stream, ackno
 	}
 }
 
-// wantRollupsEqualRawRows compares every count of every rollup that the schema has.
+// wantRollupsEqualRawRows compares every count of every rollup.
 func wantRollupsEqualRawRows(t *testing.T, conn driver.Conn, stream telemetry.Stream) {
-	var rollups []struct {
-		Table  string `ch:"table"`
-		Counts string `ch:"counts"`
+	text := func(sql string, args ...any) (answer string) {
+		Do(t, conn.QueryRow(t.Context(), sql, args...).Scan(&answer))
+		return answer
 	}
-	Do(t, conn.Select(t.Context(), &rollups, `
-		SELECT table, arrayStringConcat(groupArray('sum(' || name || ')'), ', ') AS counts FROM system.columns
-		WHERE database = currentDatabase() AND type = 'SimpleAggregateFunction(sum, UInt64)'
-			AND table IN (SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND startsWith(name, ? || '_'))
-			AND name IN (SELECT name FROM system.columns WHERE database = currentDatabase() AND table = ?)
-		GROUP BY table`, string(stream), string(stream)))
-	if len(rollups) < 2 {
-		t.Errorf("%s has the rollups %v", stream, rollups)
+	counts := text(`
+		SELECT arrayStringConcat(groupArray('sum(' || name || ')'), ', ') FROM system.columns
+		WHERE database = currentDatabase() AND table = ? AND type = 'SimpleAggregateFunction(sum, UInt64)'`, string(stream)+"_rollup")
+	rollups, raw := metrics.Rollups(stream), text("SELECT toString(tuple("+counts+")) FROM "+string(stream))
+	if counts == "" || len(rollups) == 0 {
+		t.Errorf("%s has no rollup to compare", stream)
 	}
 	for _, rollup := range rollups {
-		var raw, rolled string
-		sums := func(table string) string { return "(SELECT toString(tuple(" + rollup.Counts + ")) FROM " + table + ")" }
-		Do(t, conn.QueryRow(t.Context(), "SELECT "+sums(string(stream))+", "+sums(rollup.Table)).Scan(&raw, &rolled))
-		if raw != rolled {
-			t.Errorf("%s has %s of (%s), and the raw rows have %s", rollup.Table, rolled, rollup.Counts, raw)
+		if rolled := text("SELECT toString(tuple(" + counts + ")) FROM " + rollup.Source()); rolled != raw {
+			t.Errorf("%v has %s of (%s), and the raw rows have %s", rollup, rolled, counts, raw)
 		}
 	}
+}
+
+// A view answers a large insert with several blocks, which a retry must meet again.
+func TestALargeInsertThatIsRepeatedCountsOnce(t *testing.T) {
+	const rows = 120_000
+	conn := dbtest.ClickHouse(t)
+	sink, body := warehouse.NewSink(conn, warehouse.Config{}), encodeBatch(theFleet(), telemetry.Network, 0, rows, true)
+	for range 2 {
+		Equal(t, Must(sink.Send(t.Context(), telemetry.Network, "key", body))(t).Accepted, rows)
+	}
+	var stored uint64
+	Do(t, conn.QueryRow(t.Context(), "SELECT count() FROM network").Scan(&stored))
+	Equal(t, stored, rows)
+	wantRollupsEqualRawRows(t, conn, telemetry.Network)
 }

@@ -14,7 +14,7 @@ import (
 
 // collectorMemory is where the garbage collector starts to work harder, since a
 // collector shares its node with game servers.
-const collectorMemory = 224 << 20
+const collectorMemory = 200 << 20
 
 type collectCommand struct {
 	Listen     string         `default:"127.0.0.1:7421" help:"Address that game servers post to."`

@@ -87,18 +87,22 @@ func (c importCommand) stack() (found importer.Stack, err error) {
 }
 
 func (c importCommand) report(r run, s importer.Summary) (err error) {
+	rows := fmt.Sprintf("%d rows", s.Accepted)
+	if s.Accepted == 1 {
+		rows = "1 row"
+	}
 	repeated := s.Earlier != nil && s.Earlier.Done()
 	switch {
 	case c.JSON:
 		err = r.printJSON(s)
 	case c.DryRun:
-		r.say("%d rows would be imported into %s, and %d rejected.", s.Accepted, c.Stream, s.Rejected)
+		r.say("%s would be imported into %s, and %d rejected.", rows, c.Stream, s.Rejected)
 	case repeated:
-		r.say("Nothing changed: these %d rows were already imported into %s, from %s on %s.", s.Accepted, c.Stream, s.Earlier.File, s.Earlier.StartedAt.Local().Format("2006-01-02 15:04 MST"))
+		r.say("Nothing changed: already imported %s into %s, from %s on %s.", rows, c.Stream, s.Earlier.File, s.Earlier.StartedAt.Local().Format("2006-01-02 15:04 MST"))
 	case s.Earlier != nil:
-		r.say("Imported %d rows into %s, %d of them by an earlier attempt; %d rejected.", s.Accepted, c.Stream, s.Earlier.Accepted, s.Rejected)
+		r.say("Imported %s into %s, %d of them by an earlier attempt; %d rejected.", rows, c.Stream, s.Earlier.Accepted, s.Rejected)
 	default:
-		r.say("Imported %d rows into %s; %d rejected.", s.Accepted, c.Stream, s.Rejected)
+		r.say("Imported %s into %s; %d rejected.", rows, c.Stream, s.Rejected)
 	}
 	if len(s.IgnoredFields) > 0 {
 		r.note("Ignored, since %s has no such fields: %.500q", c.Stream, s.IgnoredFields)
