@@ -61,6 +61,7 @@ func definitions() []definition {
 		inStream(telemetry.Shots, shotMetrics()),
 		inStream(telemetry.Tickets, ticketMetrics()),
 		inStream(telemetry.Outcomes, outcomeMetrics()),
+		inStream(telemetry.Events, eventMetrics()),
 	)
 }
 

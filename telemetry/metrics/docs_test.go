@@ -44,7 +44,7 @@ func TestTheManualListsExactlyTheCatalogue(t *testing.T) {
 func TestTheManualNamesEveryField(t *testing.T) {
 	_, streams, _ := strings.Cut(readManual(t), "## Streams")
 	common, _, _ := strings.Cut(streams, "### ")
-	for _, stream := range []telemetry.Stream{telemetry.Frames, telemetry.Network, telemetry.Shots, telemetry.Tickets} {
+	for _, stream := range []telemetry.Stream{telemetry.Frames, telemetry.Network, telemetry.Shots, telemetry.Tickets, telemetry.Events} {
 		_, section, _ := strings.Cut(streams, "### "+string(stream))
 		section, _, _ = strings.Cut(section, "\n#")
 		layout, _ := table.Of(stream)

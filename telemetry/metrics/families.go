@@ -32,6 +32,8 @@ func familiesOf(stream telemetry.Stream) (families []family, rawOnly []string) {
 		return []family{"mode,band,outcome,schedule_version", "region,mode,band,outcome", "mode,outcome,build,map," + client}, []string{"node", "match"}
 	case telemetry.Outcomes:
 		return []family{"build,map", "region,build,map,mode", "region,node,build"}, []string{"match"}
+	case telemetry.Events:
+		return []family{"region,build,mode,kind,outcome", "region,build,platform,client_version"}, []string{"map", "node", "match"}
 	}
 	return nil, nil
 }
