@@ -57,6 +57,7 @@ dist: assets
 
 generate: $(TEMPL)
 	$(TEMPL) generate -path console
+	$(HOST_GO) run ./cmd/tickwatch dashboards dashboards >/dev/null
 
 ifdef LINT
 lint: $(GOLANGCI_LINT)

@@ -35,12 +35,13 @@ type Streams struct {
 }
 
 type commands struct {
-	Dev     devCommand     `cmd:"" group:"Run" help:"Run everything on this machine: databases, console, game servers and bots."`
-	Serve   serveCommand   `cmd:"" group:"Run" help:"Run the control plane: API, console and matchmaker."`
-	Collect collectCommand `cmd:"" group:"Run" help:"Run a node's collector of telemetry and results."`
-	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the databases' schemas up to date."`
-	Drill   drillCommand   `cmd:"" group:"Run" help:"Replay an incident against a scratch control plane, and score it."`
-	Gamesrv gamesrvCommand `cmd:"" group:"Run" help:"Play one match between bots, and print what it measured."`
+	Dev        devCommand        `cmd:"" group:"Run" help:"Run everything on this machine: databases, console, game servers and bots."`
+	Serve      serveCommand      `cmd:"" group:"Run" help:"Run the control plane: API, console and matchmaker."`
+	Collect    collectCommand    `cmd:"" group:"Run" help:"Run a node's collector of telemetry and results."`
+	Migrate    migrateCommand    `cmd:"" group:"Run" help:"Bring the databases' schemas up to date."`
+	Dashboards dashboardsCommand `cmd:"" group:"Run" help:"Write Grafana dashboards, their provisioning files and Prometheus rules."`
+	Drill      drillCommand      `cmd:"" group:"Run" help:"Replay an incident against a scratch control plane, and score it."`
+	Gamesrv    gamesrvCommand    `cmd:"" group:"Run" help:"Play one match between bots, and print what it measured."`
 
 	Halt     haltCommand      `cmd:"" group:"Operate" help:"Stop new matches going to a build, wholly or on one map."`
 	Resume   resumeCommand    `cmd:"" group:"Operate" help:"Lift a halt."`

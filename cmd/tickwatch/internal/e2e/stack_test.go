@@ -61,7 +61,11 @@ type process struct {
 }
 
 func start(t *testing.T, env []string, args ...string) *process {
-	p := &process{T: t, cmd: exec.Command(binary, args...), exited: make(chan struct{})}
+	return startProgram(t, binary, env, args...)
+}
+
+func startProgram(t *testing.T, program string, env []string, args ...string) *process {
+	p := &process{T: t, cmd: exec.Command(program, args...), exited: make(chan struct{})}
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "TICKWATCH_") || strings.HasPrefix(variable, "TICKWATCH_CACHE=") {
 			p.cmd.Env = append(p.cmd.Env, variable)
@@ -76,7 +80,7 @@ func start(t *testing.T, env []string, args ...string) *process {
 	}()
 	t.Cleanup(func() {
 		if p.signal(syscall.SIGINT); t.Failed() {
-			t.Logf("tickwatch %v:\n%s%s", args, &p.out, &p.errOut)
+			t.Logf("%s %v:\n%s%s", filepath.Base(program), args, &p.out, &p.errOut)
 		}
 	})
 	return p
