@@ -80,7 +80,9 @@ func alertReachesAlertmanager(d dev, alertmanager string) {
 		Labels, Annotations map[string]string
 		GeneratorURL        string
 	}
-	firing := func() []alert { return fetch[[]alert](d.T, alertmanager+"/api/v2/alerts?filter=alertname%3Dagainst_halt") }
+	firing := func() []alert {
+		return fetch[[]alert](d.T, alertmanager+"/api/v2/alerts?filter=alertname%3Dagainst_halt")
+	}
 	send(http.MethodPost, "/v1/webhooks", `{"id":"am","url":"`+alertmanager+`/api/v2/alerts","kind":"alertmanager","reason":"test"}`)
 	send(http.MethodPost, "/v1/builds", `{"id":"1.0","reason":"test"}`)
 	send(http.MethodPost, "/v1/builds/1.0/halt", `{"reason":"test"}`)
