@@ -61,7 +61,7 @@ func TestEverythingThatOperatorsWatchRaisesItsAlert(t *testing.T) {
 		f.play(1, "2.0", "dust", "")
 		for i := range 20 {
 			id := fmt.Sprint("p", i)
-			Must(matchmaking.Queue(ctx, f.db, Who(actor.Backend), id, matchmaking.Request{Mode: "casual", Players: []matchmaking.Member{{ID: id}}}, f.now))(t)
+			Must(matchmaking.Queue(ctx, f.db, Who(actor.Backend), id, matchmaking.Request{Mode: "casual", Members: []matchmaking.Member{{ID: id}}}, f.now))(t)
 		}
 		f.now = f.now.Add(2 * time.Minute)
 		f.beat("n2", matches.Heartbeat{Region: "eu", Ready: map[string]int{"2.0": 2}, ReadyTarget: 10, PendingResults: make([]string, 51)})

@@ -50,6 +50,14 @@ func NewWatcher(db pg.DB, reader *metrics.Reader) *Watcher {
 	return &Watcher{db: db, reader: reader, detector: network.NewDetector(reader)}
 }
 
+// Using has the watcher judge the network with a detector that pages share, if there is one.
+func (w *Watcher) Using(detector *network.Detector) *Watcher {
+	if detector != nil {
+		w.detector = detector
+	}
+	return w
+}
+
 type outcome struct {
 	rule     Rule
 	findings []finding
