@@ -41,6 +41,7 @@ func actions(withSandbox bool) map[string]action {
 	}
 	maps.Copy(all, webhookActions())
 	maps.Copy(all, rolloutActions())
+	maps.Copy(all, networkActions())
 	maps.Copy(all, alertActions())
 	if withSandbox {
 		all["ship"], all["degrade"] = planShip, planDegrade

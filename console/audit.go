@@ -28,7 +28,7 @@ func auditPage(v *visit) (ui.Page, error) {
 	kinds := []string{
 		"build.halt", "build.resume", "build.share", "build.baseline", "build.register", "match.void", "match.restore", "schedule.update", "schedule.revert",
 		"rollout.start", "rollout.advance", "rollout.approve", "rollout.pause", "rollout.resume", "rollout.halt", "rollout.fail", "rollout.complete", "rollout.abort",
-		"rollout.rollback", "rollout.waive", "rollout.unwaive", "rollout.exclude", "rollout.include", "mode.pin", "mode.unpin",
+		"rollout.rollback", "rollout.waive", "rollout.unwaive", "rollout.exclude", "rollout.include", "mode.pin", "mode.unpin", "mode.forgiveness", "asn.steer", "asn.unsteer",
 		"map.switch_off", "mode.switch_off", "region.switch_off", "alert.acknowledge", "alert_rule.edit", "silence.add", "silence.end", "user.add", "user.change", "token.create", "token.revoke",
 	}
 	return ui.Page{
@@ -122,6 +122,8 @@ func (v *visit) undoOffer(e audit.Entry) []ui.Link {
 		return undo("void", "match", id)
 	case noun == "alert", noun == "alert_rule", noun == "silence":
 		return v.alertUndo(e, id)
+	case e.Action == "asn.steer", e.Action == "asn.unsteer", e.Action == "mode.forgiveness":
+		return v.networkUndo(e, id)
 	case noun == "webhook":
 		return v.webhookUndo(e, id)
 	case noun == "rollout":

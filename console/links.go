@@ -44,12 +44,16 @@ func (v *visit) ispName(asn string) string {
 			}
 		}
 	}
-	return ""
+	v.nameASNs(1, func(int) string { return asn })
+	return v.asNames[asn]
 }
 
 func (v *visit) asnLabel(asn string) string {
 	if asn == "" || asn == "0" {
 		return "unknown ASN"
+	}
+	if asn == "4294967295" {
+		return "ASNs past the cap"
 	}
 	if name := v.ispName(asn); name != "" {
 		return "AS" + asn + " " + name

@@ -42,6 +42,9 @@ func matchPage(v *visit) (ui.Page, error) {
 	if slices.ContainsFunc(participants, func(p matches.Participant) bool { return p.Simulated }) {
 		p.Badges = append(p.Badges, ui.Badge(ui.Thin, "Played by bots"))
 	}
+	if forgiven := len(slices.DeleteFunc(slices.Clone(participants), func(p matches.Participant) bool { return p.ForgivenS == nil })); forgiven > 0 {
+		p.Answer = append(p.Answer, ui.Notice{Tone: ui.Info, Text: ui.Plural(forgiven, "player was", "players were") + " forgiven the defeat, because of packet loss."})
+	}
 	if match.VoidPending {
 		p.Answer = append(p.Answer, ui.Notice{Tone: ui.Warn, Text: "Pending: the studio rates this mode, and has yet to acknowledge the change."})
 	}

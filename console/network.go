@@ -4,83 +4,150 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/tickwatch/tickwatch/console/internal/ui"
-	"github.com/tickwatch/tickwatch/internal/fault"
-	"github.com/tickwatch/tickwatch/server/objective"
+	"github.com/tickwatch/tickwatch/server/alerts"
+	"github.com/tickwatch/tickwatch/server/network"
+	"github.com/tickwatch/tickwatch/server/network/steering"
 	"github.com/tickwatch/tickwatch/server/rotation"
 	"github.com/tickwatch/tickwatch/telemetry"
 )
 
-// networkPage answers "whose connection is bad?", for every ISP or for one.
+const mostStandings = 25
+
+// networkView is the detector's survey, and what operators have done about it.
+type networkView struct {
+	survey *network.Survey
+	steers []steering.Steer
+	err    error
+}
+
+// surveyNetwork starts judging the last minute of the page's period.
+func (v *visit) surveyNetwork() func() networkView {
+	limits, limitsErr := alerts.NetworkLimits(v.ctx, v.DB)
+	surveyed := start(func() (*network.Survey, error) {
+		if limitsErr != nil {
+			return nil, limitsErr
+		}
+		ctx, cancel := v.queryContext()
+		defer cancel()
+		return v.Detector.Survey(ctx, limits, v.window.to, v.now)
+	})
+	return func() networkView {
+		steers, _ := steering.List(v.ctx, v.DB, v.now) // The panel of steers says why they cannot be read.
+		survey, err := surveyed()
+		return networkView{survey, steers, err}
+	}
+}
+
+// minuteWords names the minute that was judged.
+func (v *visit) minuteWords() string {
+	if v.window.to.Before(v.now) {
+		return "in the last minute of the period"
+	}
+	return "in the last minute"
+}
+
+// networkPage answers "who is hurt, and whose fault is it?".
 func networkPage(v *visit) (ui.Page, error) {
 	where, by := v.filterFrom("region"), "asn"
 	p := ui.Page{Title: "Network", Ranges: v.ranges(), Live: true, Filters: []ui.Field{v.placeChoice(rotation.KindRegion, "Region")}}
-	if asn := v.request.Param("asn"); asn != "" {
-		if _, err := strconv.ParseUint(asn, 10, 32); err != nil {
-			return p, fault.New(fault.NotFound, "%q is not an AS number", asn)
+	// The evidence against a node or a build is how it differs from the others.
+	for _, suspect := range []string{"node", "build"} {
+		if v.query.Get(suspect) != "" {
+			by, p.Actions = suspect, []ui.Link{{Text: "Chart by ASN", Href: v.link("/network", "region", where["region"])}}
 		}
-		where["asn"], by = asn, "region"
-		p.Title, p.Parent = v.asnLabel(asn), ui.Link{Text: "Network", Href: v.link("/network")}
 	}
-	shown := []string{loss, "loss_up_ratio", "loss_down_ratio", "rtt_p50_ms", rttP95, "jitter_ms", clamps, "late_input_ratio"}
-	fresh := v.freshness(telemetry.Network)
-	measured := v.measure(v.window, where, []string{"region", "asn"}, shown...)
+	fresh, surveyed := v.freshness(telemetry.Network), v.surveyNetwork()
 	charts := []func() ui.Panel{v.chart(loss, by, where, 2), v.chart(rttP95, by, where, 2), v.chart(clamps, by, where, 2)}
+	period := v.periodPanel(where)
 
-	b := measured()
-	table := &ui.Table{Columns: slices.Concat(ui.Columns("Region", "Network"), []ui.Column{{Title: "Packets", Unit: "count"}}, metricColumns(shown...))}
-	calm := ui.Notice{Tone: ui.Thin, Text: "There is too little network telemetry " + v.window.words + " to judge any network."}
-	for _, g := range worstNetworksFirst(b) {
-		packets := ui.Number(float64(b.items[loss][g].Samples), "count")
-		table.Add(append([]ui.Cell{ui.Text(orUnknown(g[0])), v.asnCell(g[1]), packets}, b.cells(g, shown...)...)...)
-		if b.status(loss, g) == objective.Met {
-			calm = ui.Notice{Tone: ui.Good, Text: fmt.Sprintf("No network is over %s loss or %s clamped shots %s.",
-				ui.Quantity(objective.Of(loss).Limit, "ratio"), ui.Quantity(objective.Of(clamps).Limit, "ratio"), v.window.words)}
-		}
-	}
-	p.Answer = answer(v.networkNotices(b), calm)
+	n := surveyed()
+	p.Answer = v.networkAnswer(n, where)
+	p.Panels = []ui.Panel{v.standingsPanel(n, where), v.steersPanel("")}
 	for _, chart := range charts {
 		p.Panels = append(p.Panels, chart())
 	}
-	p.Panels = append(p.Panels, ui.Panel{
-		ID: "networks", Title: "Region × ASN", Note: "Worst first; grey is too few samples to judge", Table: table, Error: v.explain(b.err),
-		Empty: "No network telemetry " + v.window.words + ". Game servers send a row for each player:", Hint: v.hint(telemetry.Network),
-	})
+	p.Panels = append(p.Panels, period(), v.forgivenessPanel())
 	fresh(&p)
 	return p, nil
 }
 
-// worstNetworksFirst puts those that miss an objective first, each lot by packets lost.
-func worstNetworksFirst(b breakdown) []group {
-	missed := func(g group) int {
-		if max(b.status(loss, g), b.status(clamps, g)) == objective.Missed {
-			return 1
-		}
-		return 0
-	}
-	groups := b.groups()
-	slices.SortStableFunc(groups, func(x, y group) int {
-		p, q := b.items[loss][x], b.items[loss][y]
-		return cmp.Or(missed(y)-missed(x), cmp.Compare(q.Value*float64(q.Samples), p.Value*float64(p.Samples)))
-	})
-	return groups
+// fits reports whether a place is among those that a page shows. A region's or a build's trouble touches every ISP.
+func fits(where filter, region, asn string) bool {
+	return (where["region"] == "" || region == "" || region == where["region"]) && (where["asn"] == "" || asn == "" || asn == where["asn"])
 }
 
-func (v *visit) networkNotices(b breakdown) (notices []ui.Notice) {
-	for _, g := range worstNetworksFirst(b) {
-		where := v.asnLabel(g[1]) + " into " + cmp.Or(g[0], "an unknown region")
-		var evidence []ui.Link
-		if href := v.asnCell(g[1]).Href; href != "" && v.request.Param("asn") == "" {
-			evidence = []ui.Link{{Text: "Evidence", Label: "Evidence for " + where, Href: href}}
-		}
-		for _, kind := range [][2]string{{loss, "%s loses %s of packets. The objective is %s."}, {clamps, "%s has %s of shots past the rewind cap. The objective is %s."}} {
-			if metric := kind[0]; b.status(metric, g) == objective.Missed {
-				text := fmt.Sprintf(kind[1], where, b.cell(metric, g).Text, ui.Quantity(objective.Of(metric).Limit, "ratio"))
-				notices = append(notices, ui.Notice{Tone: ui.Bad, Text: text, Actions: evidence})
+func (n networkView) standings(where filter, most int) (shown []network.Standing) {
+	if n.err != nil {
+		return nil
+	}
+	for _, s := range n.survey.Standings() {
+		if cmp.Or(where["region"], s.Region) == s.Region && cmp.Or(where["asn"], s.ASN) == s.ASN {
+			if shown = append(shown, s); len(shown) == most {
+				break
 			}
 		}
 	}
+	return shown
+}
+
+func (v *visit) networkAnswer(n networkView, where filter) []ui.Notice {
+	if n.err != nil {
+		return []ui.Notice{{Tone: ui.Thin, Text: "The networks cannot be judged. " + v.explain(n.err)}}
+	}
+	calm := ui.Notice{Tone: ui.Thin, Text: "Too few players sent network telemetry " + v.minuteWords() + " to tell an ISP's fault from their own wifi."}
+	if len(n.survey.Judged()) == 0 {
+		calm.Text = "No symptom is judged, because every network alert rule is off."
+	} else if n.survey.Conclusive(where["region"], where["asn"]) {
+		calm = ui.Notice{Tone: ui.Good, Text: "No ISP, region, node or build is worse than usual " + v.minuteWords() + "."}
+		if where["asn"] != "" {
+			calm.Text = "This ISP is no worse than usual " + v.minuteWords() + "."
+		}
+	}
+	return answer(v.troubleNotices(n, where), calm)
+}
+
+func (v *visit) troubleNotices(n networkView, where filter) (notices []ui.Notice) {
+	shown := slices.DeleteFunc(slices.Clone(n.survey.Troubles), func(t network.Trouble) bool { return !fits(where, t.Region, t.ASN) })
+	v.nameASNs(len(shown), func(i int) string { return shown[i].ASN })
+	for _, t := range shown {
+		notice := ui.Notice{Tone: ui.Bad, Text: t.Sentence}
+		if t.Cause == network.ISP {
+			notice.Text = v.asnLabel(t.ASN) + t.Sentence[len("AS"+t.ASN):]
+		}
+		if where["asn"] == "" || t.Cause != network.ISP {
+			notice.Actions = []ui.Link{{Text: "Evidence", Label: "Evidence: " + notice.Text, Href: v.link(t.Link)}}
+		}
+		notice.Actions = append(notice.Actions, v.remedy(n, t)...)
+		if t.Cause == network.ISP && n.steered(t.Region, t.ASN) {
+			notice.Tone, notice.Text = ui.Warn, notice.Text+" It is being steered away; running matches play on."
+		}
+		notices = append(notices, notice)
+	}
 	return notices
+}
+
+func (n networkView) steered(region, asn string) bool {
+	return slices.ContainsFunc(n.steers, func(s steering.Steer) bool { return s.Region == region && fmt.Sprint(s.ASN) == asn })
+}
+
+// remedy is the action that fits a trouble's cause.
+func (v *visit) remedy(n networkView, t network.Trouble) []ui.Link {
+	switch {
+	case t.Cause == network.Build:
+		return v.offer(ui.Link{Text: "Halt", Label: "Halt " + t.Build, Danger: true}, "halt", "build", t.Build)
+	case t.Cause == network.Node:
+		return []ui.Link{{Text: "Its matches", Label: "Matches on " + t.Node, Href: v.link("/matches", "node", t.Node)}}
+	case t.Cause == network.Region && t.Region != "":
+		return v.offer(ui.Link{Text: "Switch off", Label: "Switch off " + t.Region, Danger: true}, "switch-off", "kind", "region", "name", t.Region)
+	}
+	return v.steerOffer(n, t.Region, t.ASN)
+}
+
+func (v *visit) steerOffer(n networkView, region, asn string) []ui.Link {
+	if _, err := steering.ParseASN(asn); err != nil || region == "" || n.steered(region, asn) {
+		return nil
+	}
+	return v.offer(ui.Link{Text: "Steer", Label: "Steer AS" + asn + " away from " + region}, "steer", "asn", asn, "region", region)
 }

@@ -20,7 +20,7 @@ const maxNotices = 6
 func overviewPage(v *visit) (ui.Page, error) {
 	fresh := v.freshness(telemetry.Frames)
 	board := v.loadBoard(nil)
-	network := v.measure(v.window, nil, []string{"region", "asn"}, loss, clamps)
+	network := v.watchNetwork()
 	waits := v.measure(v.window, nil, []string{"mode", "band"}, waitP95)
 	totals := v.measure(v.window, nil, nil, frameP99, frameOverruns, loss, clamps, waitP95)
 	charts := []func() ui.Panel{v.chart(frameP99, "build", nil, 3), v.chart(loss, "asn", nil, 3), v.chart(waitP95, "band", nil, 3)}
@@ -37,14 +37,15 @@ func overviewPage(v *visit) (ui.Page, error) {
 	if err != nil {
 		return ui.Page{}, err
 	}
-	total, byBand, byNetwork := totals(), waits(), network()
+	total, byBand := totals(), waits()
+	connections, networkErr := network()
 	rollouts := v.rolloutNotices(b.all)
-	notices := slices.Concat(v.firingNotice(), rollouts, v.buildNotices(b), v.queueNotices(backlogs, byBand), v.networkNotices(byNetwork), v.nodeNotices(b.nodes), v.switchNotices())
+	notices := slices.Concat(v.firingNotice(), rollouts, v.buildNotices(b), v.queueNotices(backlogs, byBand), connections, v.nodeNotices(b.nodes), v.switchNotices())
 	calm := ui.Notice{Tone: ui.Good, Text: "Nothing measured misses its objective " + v.window.words + "."}
 	if total.status(frameOverruns, group{}) == objective.Thin {
 		calm = ui.Notice{Tone: ui.Thin, Text: "There is too little telemetry " + v.window.words + " to say how the fleet is doing."}
 	}
-	if cmp.Or(total.err, byBand.err, byNetwork.err, b.frames.err) != nil {
+	if cmp.Or(total.err, byBand.err, networkErr, b.frames.err) != nil {
 		calm = ui.Notice{Tone: ui.Thin, Text: "Some measurements cannot be read, so there may be trouble that this page does not show."}
 	}
 	waiting := 0

@@ -10,6 +10,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/page"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/players"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 const recentMatches = 10
@@ -20,7 +21,8 @@ func playerPage(v *visit) (ui.Page, error) {
 	if err != nil {
 		return ui.Page{}, err
 	}
-	connection := v.measure(window{from: v.now.Add(-day), to: v.now.Add(clockMargin)}, filter{"player": player.ID}, []string{"region", "asn"}, playerMetrics()...)
+	recent, recentErr := matches.List(v.ctx, v.DB, matches.Filter{Player: player.ID}, page.Request{Limit: recentMatches})
+	connection, scope := v.connectionOf(player.ID, recent.Items)
 	p := ui.Page{
 		Title: cmp.Or(player.Name, player.ID), Live: true, Badges: []ui.Cell{{Text: player.ID, Mono: true, Tone: ui.Thin}},
 		Actions: []ui.Link{{Text: "All their matches", Href: v.link("/matches", "player", player.ID)}},
@@ -41,11 +43,10 @@ func playerPage(v *visit) (ui.Page, error) {
 		return players.Ledger(v.ctx, v.DB, player, request)
 	})
 	ledger := &ui.Table{Cursor: cursor, Columns: append(ui.Columns("When", "Match", "Mode", "Cause"), ui.Column{Title: "Change", Unit: "rating"}, ui.Column{Title: "Rating after", Unit: "rating"})}
-	causes := map[string]ui.Cell{"result": ui.Text("Result"), "void": ui.Badge(ui.Warn, "Voided"), "restore": ui.Badge(ui.Info, "Restored")}
+	causes := map[string]ui.Cell{"result": ui.Text("Result"), "void": ui.Badge(ui.Warn, "Voided"), "restore": ui.Badge(ui.Info, "Restored"), "forgive": ui.Badge(ui.Info, "Forgiven: packet loss")}
 	for _, e := range entries {
 		ledger.Add(ui.When(e.Time, v.now), matchCell(e.Match), ui.Text(e.Mode), causes[e.Kind], pointsCell(e.Change), ui.Cell{Text: fmt.Sprintf("%.1f", e.After), Number: &e.After})
 	}
-	recent, recentErr := matches.List(v.ctx, v.DB, matches.Filter{Player: player.ID}, page.Request{Limit: recentMatches})
 
 	b := connection()
 	networks := &ui.Table{Columns: append(ui.Columns("Region", "Network"), metricColumns(playerMetrics()...)...)}
@@ -54,9 +55,26 @@ func playerPage(v *visit) (ui.Page, error) {
 	}
 	p.Panels = []ui.Panel{
 		{ID: "ratings", Title: "Ratings", Stats: ratings, Hidden: len(ratings) == 0},
-		{ID: "connection", Title: "Connection", Note: "In the last 24 hours", Table: networks, Error: v.explain(b.err), Empty: "No network telemetry names this player."},
+		{ID: "connection", Title: "Connection", Note: scope, Table: networks, Error: v.explain(b.err), Empty: "No network telemetry names this player."},
 		{ID: "matches", Title: "Latest matches", Table: v.matchTable(recent.Items), Error: v.explain(recentErr), Empty: "This player has been in no match."},
 		{ID: "ledger", Title: "Rating changes", Note: "A void takes back exactly what its match gave", Table: ledger, Error: v.explain(ledgerErr), Empty: "No match has changed this player's rating."},
 	}
 	return p, nil
+}
+
+// connectionOf reads a player's rows of the last day. Raw rows are sorted by
+// match, so it looks only in their latest matches, if any are on record.
+func (v *visit) connectionOf(player string, latest []matches.Match) (read func() breakdown, scope string) {
+	dayAgo := v.now.Add(-day)
+	request := metrics.Request{By: []string{"region", "asn"}, Filter: filter{"player": player}, From: dayAgo, To: v.now.Add(clockMargin)}
+	if len(latest) == 0 {
+		return v.measureAs(request, playerMetrics()...), "In the last 24 hours"
+	}
+	request.Matches, request.From = []string{}, v.now
+	for _, match := range latest { // The newest comes first.
+		if match.StartedAt.After(dayAgo) {
+			request.Matches, request.From = append(request.Matches, match.ID), match.StartedAt.Add(-clockMargin)
+		}
+	}
+	return v.measureAs(request, playerMetrics()...), "In their latest matches of the last 24 hours"
 }

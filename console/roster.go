@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/server/matches"
@@ -68,6 +69,8 @@ func participantCells(match matches.Match, p matches.Participant) []ui.Cell {
 	name := ui.Text(cmp.Or(p.Name, p.ID)).To(playerPath(p.ID))
 	if p.Abandoned {
 		name.Note = "abandoned"
+	} else if p.ForgivenS != nil {
+		name.Note = "forgiven: " + ui.Span(time.Duration(*p.ForgivenS)*time.Second) + " of packet loss"
 	}
 	optional := func(value *float64, unit string) ui.Cell {
 		if value == nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/tickwatch/tickwatch/server/internal/outbox"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/matchmaking"
+	"github.com/tickwatch/tickwatch/server/network"
 	"github.com/tickwatch/tickwatch/server/network/forgiveness"
 	"github.com/tickwatch/tickwatch/server/pipeline"
 	"github.com/tickwatch/tickwatch/server/webhooks"
@@ -63,6 +64,7 @@ type Config struct {
 	// Warehouse takes the control plane's own telemetry.
 	Warehouse  telemetry.Sink
 	Metrics    *metrics.Reader
+	Detector   *network.Detector
 	Allocator  *allocation.Allocator
 	Registerer prometheus.Registerer
 	Log        *slog.Logger
@@ -87,12 +89,13 @@ func Controllers(config Config) []Controller {
 			_, err := matches.VoidLost(ctx, db, now)
 			return err
 		}},
+		Controller{"match_counts", 5 * time.Second, func(ctx context.Context, _ time.Time) error { return matches.FoldCounts(ctx, db) }},
 		// Two controllers, so that a ClickHouse that hangs cannot delay a halt.
 		Controller{"rollout_measures", 5 * time.Second, func(ctx context.Context, now time.Time) error {
 			return rollout.Measure(ctx, db, config.Metrics, now)
 		}},
 		Controller{"rollouts", 5 * time.Second, func(ctx context.Context, now time.Time) error { return rollout.Judge(ctx, db, now) }},
-		Controller{"alerts", 10 * time.Second, alerts.NewWatcher(db, config.Metrics).Step},
+		Controller{"alerts", 10 * time.Second, alerts.NewWatcher(db, config.Metrics).Using(config.Detector).Step},
 		Controller{"forgiveness", 15 * time.Second, func(ctx context.Context, now time.Time) error {
 			return forgiveness.Step(ctx, db, config.Metrics, now)
 		}},

@@ -106,6 +106,9 @@ type Order struct {
 	// With no Teams the build is drawn, and nothing is recorded or reserved.
 	Teams   [][]assignment.Player
 	Ratings map[string]float64
+	// ASNs, with the players' worst RTT to each region, lets a steer move the match. The matchmaker steers tickets instead.
+	ASNs  []uint32
+	RTTMS map[string]float64
 	// Node or Server says that the caller has a server of its own for the match.
 	Node, Server string
 	// Claim, if set, runs in the transaction that records the match. That may be tried more than once.

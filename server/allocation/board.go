@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickwatch/tickwatch/canary"
 	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/server/network/steering"
 	"github.com/tickwatch/tickwatch/server/rotation"
 )
 
@@ -16,14 +17,18 @@ type Board struct {
 	builds   canary.Builds
 	switches rotation.Switches
 	modes    []rotation.Mode
+	steering steering.Rules
 }
 
-// LoadBoard reads builds, switches and modes.
+// LoadBoard reads builds, switches, steers and modes.
 func LoadBoard(ctx context.Context, db pg.DB, now time.Time) (b Board, err error) {
 	if b.builds, err = canary.Load(ctx, db); err != nil {
 		return Board{}, err
 	}
 	if b.switches, err = rotation.LoadSwitches(ctx, db, now); err != nil {
+		return Board{}, err
+	}
+	if b.steering, err = steering.Load(ctx, db, now); err != nil {
 		return Board{}, err
 	}
 	b.modes, err = rotation.Modes(ctx, db)

@@ -107,10 +107,11 @@ func (a *Allocator) recorded(ctx context.Context, orders []Order) (map[string]ma
 }
 
 func (o Order) repeat(match matches.Match) Answer {
+	_, offered := o.RTTMS[match.Region] // A steer may have sent it there.
 	switch {
 	case match.Origin != matches.FromRouting:
 		return Answer{Refusal: fault.New(fault.Conflict, "match %q exists, and did not come from an allocation request; choose another id", o.ID)}
-	case match.Mode != o.Mode || !slices.Contains(o.Regions, match.Region) || (o.Map != "" && match.Map != o.Map) ||
+	case match.Mode != o.Mode || (!offered && !slices.Contains(o.Regions, match.Region)) || (o.Map != "" && match.Map != o.Map) ||
 		match.ClientVersion != o.ClientVersion || !slices.EqualFunc(match.Teams, o.playerIDs(), slices.Equal):
 		return Answer{Refusal: fault.New(fault.Conflict, "match %q was already allocated with another mode, region, map, client version or teams", o.ID)}
 	}

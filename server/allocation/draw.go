@@ -37,7 +37,7 @@ func (a *Allocator) draw(board Board, order Order) (draft, error) {
 	if order.Map != "" {
 		maps, what = []string{order.Map}, order.Mode+" on "+order.Map
 	}
-	maps, regions, obstacle := board.Open(order.Mode, order.ClientVersion, maps, order.Regions)
+	maps, regions, obstacle := board.Open(order.Mode, order.ClientVersion, maps, a.steered(board, order, hosted))
 	if obstacle != "" {
 		return draft{}, fault.New(fault.Conflict, "no match of %s can start in %s: it waits for %s", what, strings.Join(order.Regions, " or "), obstacle)
 	}

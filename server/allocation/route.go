@@ -2,12 +2,20 @@ package allocation
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/tickwatch/tickwatch/gamesrv/assignment"
 	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/ident"
 	"github.com/tickwatch/tickwatch/server/matches"
+)
+
+const (
+	maxRegions = 64
+	maxRTTMS   = 60_000
 )
 
 // Placement is an outside matchmaker's request for a build.
@@ -19,6 +27,8 @@ type Placement struct {
 	ClientVersion string             `json:"client_version,omitempty"`
 	Teams         [][]string         `json:"teams,omitempty" doc:"Player ids, by team. Without them the build is only drawn, and you report the match later."`
 	Ratings       map[string]float64 `json:"ratings,omitempty" doc:"The studio's own rating of each player, by id."`
+	ASNs          map[string]uint32  `json:"asns,omitempty" doc:"Each player's ASN, by id."`
+	RTTMS         map[string]float64 `json:"rtt_ms,omitempty" doc:"The players' worst RTT to each region that could host them. With asns, it lets a steer change the region."`
 	Node          string             `json:"node,omitempty" doc:"With node or server you host the match yourself, even where there is a fleet."`
 	Server        string             `json:"server,omitempty"`
 }
@@ -38,6 +48,17 @@ func (p Placement) validate() error {
 			return err
 		}
 	}
+	if len(p.RTTMS) > maxRegions {
+		return fault.AtField("rtt_ms", "must have at most %d regions", maxRegions)
+	}
+	for region, rtt := range p.RTTMS {
+		if err := ident.Check("rtt_ms", region); err != nil {
+			return err
+		}
+		if rtt < 0 || rtt > maxRTTMS {
+			return fault.AtField("rtt_ms."+region, "must be from 0 to %d", maxRTTMS)
+		}
+	}
 	if p.Teams == nil {
 		return nil
 	}
@@ -55,10 +76,14 @@ func (a *Allocator) Route(ctx context.Context, who actor.Actor, p Placement, now
 	order := Order{
 		Origin: matches.FromRouting, ID: p.ID, Mode: p.Mode, Map: p.Map, Regions: []string{p.Region}, ClientVersion: p.ClientVersion,
 		Teams: make([][]assignment.Player, len(p.Teams)), Ratings: p.Ratings, Node: p.Node, Server: p.Server,
+		RTTMS: p.RTTMS,
+	}
+	for _, id := range slices.Sorted(maps.Keys(p.ASNs)) {
+		order.ASNs = append(order.ASNs, p.ASNs[id])
 	}
 	for i, team := range p.Teams {
 		for _, id := range team {
-			order.Teams[i] = append(order.Teams[i], assignment.Player{ID: id, ClientVersion: p.ClientVersion})
+			order.Teams[i] = append(order.Teams[i], assignment.Player{ID: id, ASN: p.ASNs[id], ClientVersion: p.ClientVersion})
 		}
 	}
 	answers, err := a.Allocate(ctx, []Order{order}, now)

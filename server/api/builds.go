@@ -7,6 +7,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/audit"
 	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/server/network/steering"
 	"github.com/tickwatch/tickwatch/server/rotation"
 )
 
@@ -18,6 +19,7 @@ type changedBuild struct {
 
 type routing struct {
 	Builds   []canary.Build    `json:"builds" nullable:"false" doc:"Those that have a share, a rollout, a region, a pin or a halt."`
+	Steering []steering.Steer  `json:"steering" nullable:"false"`
 	Disabled []rotation.Switch `json:"disabled" nullable:"false"`
 }
 
@@ -97,7 +99,7 @@ func (a *api) buildRoutes() {
 	route(a, "POST /v1/modes/{id}/unpin", "Lift a pin", actor.Operate, func(ctx context.Context, c call, in *reasoned) (receipt, error) {
 		return receiptOf(canary.Pin(ctx, a.DB, c.intent(in.Body.Reason), in.ID, ""))
 	})
-	route(a, "GET /v1/routing", "Get shares, halts and switches in one answer", actor.Read, func(ctx context.Context, c call, _ *struct{}) (routing, error) {
+	route(a, "GET /v1/routing", "Get shares, halts, switches and steers in one answer", actor.Read, func(ctx context.Context, c call, _ *struct{}) (routing, error) {
 		builds, err := canary.Load(ctx, a.DB)
 		if err != nil {
 			return routing{}, err
@@ -107,6 +109,9 @@ func (a *api) buildRoutes() {
 			if build.Serving() || len(build.Halts) > 0 {
 				answer.Builds = append(answer.Builds, build)
 			}
+		}
+		if answer.Steering, err = steering.List(ctx, a.DB, c.now); err != nil {
+			return routing{}, err
 		}
 		answer.Disabled, err = rotation.LoadSwitches(ctx, a.DB, c.now)
 		return answer, err

@@ -26,7 +26,7 @@ type Drill struct {
 }
 
 // All lists the drills.
-func All() []Drill { return []Drill{badBuild(), healthyBuild(), resultsOutage()} }
+func All() []Drill { return []Drill{badBuild(), healthyBuild(), ispLoss(), hitReg(), resultsOutage()} }
 
 // Find returns the drill of that name.
 func Find(name string) (Drill, error) {

@@ -28,6 +28,8 @@ type Fleet struct {
 	Nodes int
 	// One match in FramesOneIn sends frames rows, and one in NetworkOneIn network rows. Zero is none.
 	FramesOneIn, NetworkOneIn int
+	// Links gives some players bad wifi, has network rows cover 10 s, and lets matches be steered.
+	Links bool
 }
 
 // largestRegion is the busiest region of a game with two million players online.
@@ -69,7 +71,9 @@ func (f Fleet) Fidelity() string {
 	if f.FramesOneIn > 0 {
 		text += fmt.Sprintf(" One in %d sends frame times.", f.FramesOneIn)
 	}
-	if f.NetworkOneIn > 0 {
+	if f.NetworkOneIn == 1 {
+		text += " All send network rows."
+	} else if f.NetworkOneIn > 0 {
 		text += fmt.Sprintf(" One in %d sends network rows.", f.NetworkOneIn)
 	}
 	return text

@@ -43,15 +43,18 @@ func (w *world) rows(now time.Time) (frames []telemetry.FrameRow, network []tele
 		if g.result.EndedAt.Before(now) {
 			until = g.result.EndedAt
 		}
+		m := &g.match
+		origin := telemetry.Origin{Time: until, Match: m.ID, Region: m.Region, Node: m.Node, Build: m.Build, Map: m.Map, Mode: m.Mode}
+		if w.fleet.Links && g.inSample(w.fleet.NetworkOneIn) {
+			network = append(network, w.linkRows(g, origin, !live)...)
+		}
 		if span := until.Sub(g.reported); span >= window || (!live && span >= time.Second) {
-			m := g.match
-			origin := telemetry.Origin{Time: until, Match: m.ID, Region: m.Region, Node: m.Node, Build: m.Build, Map: m.Map, Mode: m.Mode}
 			if g.reported = until; g.inSample(w.fleet.FramesOneIn) {
 				frames = append(frames, w.frameRow(origin, len(g.players), span))
 			}
-			if g.inSample(w.fleet.NetworkOneIn) {
+			if !w.fleet.Links && g.inSample(w.fleet.NetworkOneIn) {
 				for _, p := range g.players {
-					network = append(network, w.networkRow(origin, p, span))
+					network = append(network, w.networkRow(origin, p, w.usualLink(p, false), span))
 				}
 			}
 		}
@@ -77,8 +80,7 @@ func (w *world) frameRow(origin telemetry.Origin, players int, span time.Duratio
 	return row
 }
 
-func (w *world) networkRow(origin telemetry.Origin, p *player, span time.Duration) telemetry.NetworkRow {
-	l := link{rttMS: 18 + 5*float64(p.ASN-firstASN), loss: 0.002, clamped: 0.002}
+func (w *world) networkRow(origin telemetry.Origin, p *player, l link, span time.Duration) telemetry.NetworkRow {
 	if w.trouble.link != nil {
 		l = w.trouble.link(l, p.ASN, origin.Region, origin.Time.Sub(w.start))
 	}
@@ -108,7 +110,7 @@ func (r *Run) emit(ctx context.Context, now time.Time) (err error) {
 	if elapsed%sendFramesEvery == 0 {
 		err, r.frames = post(ctx, r.stack.Collector, telemetry.Frames, r.frames), r.frames[:0]
 	}
-	if err == nil && elapsed%sendNetworkEvery == 0 {
+	if err == nil && (elapsed%sendNetworkEvery == 0 || (r.drill.Fleet.Links && elapsed%realWindow == 0)) {
 		err, r.network = post(ctx, r.stack.Collector, telemetry.Network, r.network), r.network[:0]
 	}
 	if err != nil {

@@ -34,11 +34,13 @@ type world struct {
 	// started and crashed are the truth that a scorecard holds the databases to.
 	started int
 	crashed []string
+	linked  []*game
 }
 
 type player struct {
 	assignment.Player
-	skill float64
+	number int
+	skill  float64
 }
 
 // game is a match as its server knows it.
@@ -49,6 +51,11 @@ type game struct {
 	result  matches.Result
 	// reported is the end of its last window of telemetry.
 	reported time.Time
+	// With Fleet.Links: the region and RTTs that it asked with, the end of its last network rows, and how long each player had heavy loss.
+	home          string
+	rttMS         map[string]float64
+	linksReported time.Time
+	lossy         map[string]time.Duration
 }
 
 func newWorld(fleet Fleet, trouble trouble, start time.Time, seed uint64) *world {
@@ -69,6 +76,7 @@ func (w *world) gather(now time.Time) (games []*game, orders []allocation.Order)
 		w.population++
 		w.idle = append(w.idle, &player{
 			Player: assignment.Player{ID: fmt.Sprintf("p%07d", w.population), ASN: firstASN + w.random.Uint32N(isps)},
+			number: w.population,
 			skill:  w.random.NormFloat64(),
 		})
 	}
@@ -89,7 +97,11 @@ func (w *world) gather(now time.Time) (games []*game, orders []allocation.Order)
 		for i, p := range players {
 			order.Teams[i%2] = append(order.Teams[i%2], p.Player)
 		}
-		games, orders = append(games, &game{number: w.asked, players: players}), append(orders, order)
+		g := &game{number: w.asked, players: players}
+		if w.fleet.Links {
+			w.describeLinks(&order, g)
+		}
+		games, orders = append(games, g), append(orders, order)
 	}
 	return games, orders
 }

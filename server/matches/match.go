@@ -96,6 +96,7 @@ type Match struct {
 	Crash            *Crash                `json:"crash,omitempty"`
 	Stopped          bool                  `json:"-"`
 	RequeueDue       bool                  `json:"-"`
+	PlayerCount      int                   `json:"-"`
 	Teams            [][]string            `json:"teams" nullable:"false"`
 }
 
@@ -130,14 +131,15 @@ type Participant struct {
 	ASN          uint32   `json:"asn,omitempty"`
 	Score        *float64 `json:"score,omitempty"`
 	Abandoned    bool     `json:"abandoned"`
+	ForgivenS    *int     `json:"forgiven_for_lossy_s,omitempty" doc:"Present if the defeat was forgiven: the seconds for which the player lost packets."`
 	RatingChange *float64 `json:"rating_change,omitempty" db:"-" doc:"In force only while the match is completed."`
 }
 
 // Participants lists a match's players by team.
 func Participants(ctx context.Context, db pg.DB, match Match) ([]Participant, error) {
 	all, err := pg.Structs[Participant](ctx, db, `
-		SELECT player_key, id, name, simulated, team, rating, asn, score, abandoned
-		FROM match_players JOIN players ON key = player_key WHERE match_key = $1 ORDER BY team, slot`, match.Key)
+		SELECT player_key, id, name, simulated, team, rating, asn, score, abandoned, lossy_s AS forgiven_s
+		FROM match_players LEFT JOIN forgiven USING (match_key, player_key) JOIN players ON key = player_key WHERE match_key = $1 ORDER BY team, slot`, match.Key)
 	if err != nil {
 		return nil, err
 	}

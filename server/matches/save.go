@@ -66,6 +66,9 @@ func saveAll(ctx context.Context, tx pgx.Tx, changes []change, now time.Time) er
 	if err != nil {
 		return err
 	}
+	if err := queueForForgiveness(ctx, tx, changes, now); err != nil {
+		return err
+	}
 	if err := settleRatings(ctx, tx, changes, now); err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (m *Matchmaker) matchPool(ctx context.Context, tickets []Ticket, board allo
 		p.tickets[t.ID] = t
 		if waitingFor[t.ID] = obstacle; obstacle == "" {
 			waitingFor[t.ID] = p.outOfReach(t)
-			candidates = append(candidates, matcher.Ticket{ID: t.ID, CreatedAt: t.CreatedAt, Priority: t.Priority, Ratings: t.ratings(), RTTMS: t.RTTMS})
+			candidates = append(candidates, matcher.Ticket{ID: t.ID, CreatedAt: t.CreatedAt, Priority: t.Priority, Ratings: t.ratings(), RTTMS: p.steeredRTT(t, board.Steering(), now)})
 		}
 	}
 	rules := matcher.Rules{Schedule: p.schedule.Schedule, Teams: p.mode.Teams, TeamSize: p.mode.TeamSize, Regions: p.regions}

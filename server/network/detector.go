@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
+	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
@@ -18,16 +20,22 @@ const (
 	bucket = 10 * time.Second
 	// rememberFor is how long a trouble keeps its baseline and its lower bar after it was last seen.
 	rememberFor = 10 * time.Minute
+	// A survey of over manyNetworks is too dear to repeat for a page, until it is reuseFor old.
+	manyNetworks = 200
+	reuseFor     = 30 * time.Second
+	// weekTimeout is apart from any caller's, so that a page which gives up does not waste the work.
+	weekTimeout = time.Minute
 )
 
 // Detector finds troubles. It keeps the week's baseline for the hour, and the
 // troubles that are going on, so use one for the life of the process.
 type Detector struct {
-	read source
+	read    source
+	loading singleflight.Group
 
 	mu       sync.Mutex
-	week     week
-	weekHour time.Time
+	weeks    map[int64]week // by the Unix time of the hour
+	latest   *Survey
 	ongoing  ongoing
 	lastSeen map[troubleKey]time.Time
 }
@@ -36,7 +44,7 @@ type Detector struct {
 func NewDetector(reader *metrics.Reader) *Detector { return newDetector(fromReader(reader)) }
 
 func newDetector(read source) *Detector {
-	return &Detector{read: read, ongoing: ongoing{}, lastSeen: map[troubleKey]time.Time{}}
+	return &Detector{read: read, weeks: map[int64]week{}, ongoing: ongoing{}, lastSeen: map[troubleKey]time.Time{}}
 }
 
 // Troubles judges the last Window, and lists the worst first, by players hurt. A limit
@@ -45,19 +53,47 @@ func (d *Detector) Troubles(ctx context.Context, limits map[Symptom]float64, now
 	if len(limits) == 0 {
 		return nil, nil
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.look(ctx, now)
+	survey, err := d.afresh(ctx, limits, now)
 	if err != nil {
 		return nil, err
 	}
-	troubles := judge(s, limits, d.ongoing)
-	d.remember(troubles, now)
-	return troubles, nil
+	return survey.Troubles, nil
 }
 
-func (d *Detector) look(ctx context.Context, now time.Time) (s scene, err error) {
+// Survey judges the Window that ends at a time, or now if that is sooner.
+func (d *Detector) Survey(ctx context.Context, limits map[Symptom]float64, at, now time.Time) (*Survey, error) {
+	if at.Before(now) {
+		to := at.Truncate(time.Minute) // Finer buckets are not kept for long.
+		s, err := d.look(ctx, to)
+		if err != nil {
+			return nil, err
+		}
+		return newSurvey(s, limits, nil, to), nil
+	}
+	d.mu.Lock()
+	latest := d.latest
+	d.mu.Unlock()
+	if latest != nil && latest.Networks() > manyNetworks && now.Sub(latest.To).Abs() < reuseFor && maps.Equal(latest.limits, limits) {
+		return latest, nil
+	}
+	return d.afresh(ctx, limits, now)
+}
+
+func (d *Detector) afresh(ctx context.Context, limits map[Symptom]float64, now time.Time) (*Survey, error) {
 	to := now.Truncate(bucket)
+	s, err := d.look(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.forget(now)
+	d.latest = newSurvey(s, limits, d.ongoing, to)
+	d.remember(d.latest.Troubles, now)
+	return d.latest, nil
+}
+
+func (d *Detector) look(ctx context.Context, to time.Time) (s scene, err error) {
 	group, together := errgroup.WithContext(ctx)
 	for by, cells := range map[string]*[]cell{"asn": &s.isps, "node": &s.nodes, "build": &s.builds} {
 		group.Go(func() (err error) {
@@ -68,18 +104,47 @@ func (d *Detector) look(ctx context.Context, now time.Time) (s scene, err error)
 	if err := group.Wait(); err != nil || len(s.isps) == 0 {
 		return s, err
 	}
-	if hour := now.Truncate(time.Hour); !hour.Equal(d.weekHour) {
+	s.week, err = d.weekAt(ctx, to.Add(-Window/2).Truncate(time.Hour))
+	return s, err
+}
+
+// weekAt reads an hour's baseline once, however many ask for it.
+func (d *Detector) weekAt(ctx context.Context, hour time.Time) (week, error) {
+	d.mu.Lock()
+	usual, known := d.weeks[hour.Unix()]
+	d.mu.Unlock()
+	if known {
+		return usual, nil
+	}
+	loaded := d.loading.DoChan(hour.String(), func() (_ any, err error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), weekTimeout)
+		defer cancel()
 		days := make([][]cell, weekDays)
 		for i := range days {
 			from := hour.Add(-time.Duration(i+1) * 24 * time.Hour)
 			if days[i], err = d.read(ctx, "asn", from, from.Add(time.Hour)); err != nil {
-				return s, err
+				return nil, err
 			}
 		}
-		d.week, d.weekHour = weekOf(days), hour
+		usual := weekOf(days)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		// Two are kept: the newest, and one that someone looks back at.
+		newest := hour.Unix()
+		for other := range d.weeks {
+			newest = max(newest, other)
+		}
+		maps.DeleteFunc(d.weeks, func(other int64, _ week) bool { return other != newest })
+		d.weeks[hour.Unix()] = usual
+		return usual, nil
+	})
+	select {
+	case result := <-loaded:
+		usual, _ = result.Val.(week)
+		return usual, result.Err
+	case <-ctx.Done():
+		return nil, fault.Wrap(fault.Unavailable, ctx.Err(), "the trailing week is still being read; try again")
 	}
-	s.week = d.week
-	return s, nil
 }
 
 func (d *Detector) remember(troubles []Trouble, now time.Time) {
@@ -93,11 +158,13 @@ func (d *Detector) remember(troubles []Trouble, now time.Time) {
 			d.ongoing[key], d.lastSeen[key] = t.week, now
 		}
 	}
-	maps.DeleteFunc(d.lastSeen, func(key troubleKey, seen time.Time) bool {
-		over := now.Sub(seen) > rememberFor
-		if over {
+}
+
+func (d *Detector) forget(now time.Time) {
+	for key, seen := range d.lastSeen {
+		if now.Sub(seen) > rememberFor {
 			delete(d.ongoing, key)
+			delete(d.lastSeen, key)
 		}
-		return over
-	})
+	}
 }

@@ -3,6 +3,8 @@ package network
 import "math"
 
 const (
+	// LeastPlayers is the fewest that can show a trouble: more than the largest party, who may share one router.
+	LeastPlayers = 6
 	// badWifi is the least share of players taken to have a bad link of their own.
 	badWifi = 0.03
 	// shareMargin widens a usual share of bad links, which is itself an estimate.
@@ -16,12 +18,16 @@ type bar struct {
 	surprise float64
 }
 
-// toRaise needs more players than the largest party, who may share one router,
-// and a chance of 2 in a billion: a large fleet tries its luck millions of times a week.
-func toRaise() bar { return bar{hurt: 6, surprise: 20} }
+// toRaise asks for a chance of 2 in a billion in a small fleet, and far less in a large one. That
+// tries its luck millions of times a week, and so meets the parties who share one bad router and
+// are not independent players at all: hence the 9, where independent tries would need 1.
+func toRaise(networks int) bar {
+	const few = 20
+	return bar{hurt: LeastPlayers, surprise: 20 + 9*math.Log(max(1, float64(networks)/few))}
+}
 
 // toHold is lower, so that a small ISP's trouble does not flap as its players come and go.
-func toHold() bar { return bar{hurt: 3, surprise: 8} }
+func (b bar) toHold() bar { return bar{hurt: b.hurt / 2, surprise: 0.4 * b.surprise} }
 
 // norm is what a place would measure if nothing were wrong with it.
 type norm struct{ value, badRows float64 }
@@ -51,7 +57,7 @@ func (t traits) troubled(r reading, usual norm, limit float64, needed bar) (hurt
 	if t.hurt != "" {
 		// Most rows may be bad, or most players may have one bad row among several.
 		hurt = min(r.hurt, n)
-		best = max(surprise(n, r.badRows, chance), surprise(n, hurt/n, anyBadRow(chance, r)))
+		best = max(surprise(n, r.badRows, chance), surprise(n, hurt/n, max(2*badWifi, anyBadRow(shareMargin*usual.badRows, r))))
 	} else {
 		chance = badWifi
 	}

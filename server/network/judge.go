@@ -35,6 +35,7 @@ type inquiry struct {
 	symptom Symptom
 	traits
 	limit   float64
+	bar     bar
 	ongoing ongoing
 }
 
@@ -45,7 +46,7 @@ func judge(s scene, limits map[Symptom]float64, known ongoing) (troubles []Troub
 		if !judged {
 			continue
 		}
-		q := inquiry{symptom, symptom.traits(), limit, known}
+		q := inquiry{symptom, symptom.traits(), limit, toRaise(len(s.isps)), known}
 		regions := q.regions(s, i)
 		var found []Trouble
 		for _, name := range slices.Sorted(maps.Keys(regions)) {
@@ -63,6 +64,10 @@ func judge(s scene, limits map[Symptom]float64, known ongoing) (troubles []Troub
 func (q inquiry) regions(s scene, symptom int) map[string]*region {
 	regions := map[string]*region{}
 	gather := func(cells []cell, list func(*region) *[]member) {
+		sizes := map[string]int{}
+		for i := range cells {
+			sizes[cells[i].Region]++
+		}
 		for i := range cells {
 			m := member{Place: cells[i].Place, now: cells[i].readings[symptom]}
 			if m.now.samples == 0 {
@@ -71,7 +76,7 @@ func (q inquiry) regions(s scene, symptom int) map[string]*region {
 			if usual := s.week[m.Place]; usual != nil {
 				m.usual = usual[symptom]
 			}
-			if len(q.ongoing) > 0 && m.named() {
+			if m.now.value >= q.limit && m.named() {
 				if before := q.ongoing[troubleKey{q.symptom, m.Place}]; before.samples > 0 {
 					m.usual = before
 				}
@@ -80,6 +85,9 @@ func (q inquiry) regions(s scene, symptom int) map[string]*region {
 				regions[m.Region] = &region{}
 			}
 			members := list(regions[m.Region])
+			if *members == nil {
+				*members = make([]member, 0, sizes[m.Region])
+			}
 			*members = append(*members, m)
 		}
 	}
@@ -167,9 +175,9 @@ func (q inquiry) healthiestBut(name string, regions map[string]*region) norm {
 }
 
 func (q inquiry) try(cause Cause, m member, expected norm) (Trouble, bool) {
-	needed := toRaise()
+	needed := q.bar
 	if _, known := q.ongoing[troubleKey{q.symptom, m.Place}]; known {
-		needed = toHold()
+		needed = needed.toHold()
 	}
 	hurt, bad := q.troubled(m.now, expected, q.limit, needed)
 	trouble := Trouble{

@@ -29,18 +29,22 @@ type peers struct {
 }
 
 func (t traits) peersOf(members []member) peers {
-	var largest []member
+	largest := make([]member, 0, mostPeers+1)
 	for _, m := range members {
-		if m.now.players >= leastPeerPlayers && m.named() {
-			largest = append(largest, m)
+		at := len(largest)
+		for at > 0 && largest[at-1].now.players < m.now.players {
+			at--
+		}
+		if at < mostPeers && m.now.players >= leastPeerPlayers && m.named() {
+			largest = slices.Insert(largest, at, m)
+			largest = largest[:min(len(largest), mostPeers)]
 		}
 	}
 	if len(largest) == 0 {
 		return peers{}
 	}
-	slices.SortStableFunc(largest, func(a, b member) int { return cmp.Compare(b.now.players, a.now.players) })
 	least := largest[0].now.players / peerSizeRange
-	largest = slices.DeleteFunc(largest[:min(len(largest), mostPeers)], func(m member) bool { return m.now.players < least })
+	largest = slices.DeleteFunc(largest, func(m member) bool { return m.now.players < least })
 	slices.SortStableFunc(largest, func(a, b member) int { return cmp.Compare(a.now.value-a.usual.value, b.now.value-b.usual.value) })
 
 	var now, usual []reading

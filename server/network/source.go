@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -24,7 +25,7 @@ func fields() map[string]field {
 	all := map[string]field{
 		playersMetric: func(rs *readings, item metrics.Item) {
 			for i := range rs {
-				rs[i].players = item.Value
+				rs[i].players = math.Round(item.Value)
 			}
 		},
 		rowsMetric: func(rs *readings, item metrics.Item) {
@@ -37,7 +38,7 @@ func fields() map[string]field {
 		t := symptom.traits()
 		all[t.metric] = func(rs *readings, item metrics.Item) { rs[i].value, rs[i].samples = item.Value, float64(item.Samples) }
 		all[t.badRows] = func(rs *readings, item metrics.Item) { rs[i].badRows = item.Value }
-		all[t.hurt] = func(rs *readings, item metrics.Item) { rs[i].hurt = item.Value }
+		all[t.hurt] = func(rs *readings, item metrics.Item) { rs[i].hurt = math.Round(item.Value) }
 		all[t.low] = func(rs *readings, item metrics.Item) { rs[i].low = item.Value }
 	}
 	delete(all, "")
@@ -52,7 +53,7 @@ func fromReader(reader *metrics.Reader) source {
 	}
 	slices.Sort(names)
 	return func(ctx context.Context, by string, from, to time.Time) ([]cell, error) {
-		results, err := queryMany(ctx, reader, metrics.Request{By: []string{"region", by}, From: from, To: to, Limit: mostCells}, names, to)
+		results, err := reader.QueryMany(ctx, metrics.Request{By: []string{"region", by}, From: from, To: to, Limit: mostCells}, names, to)
 		if err != nil {
 			return nil, err
 		}
@@ -70,16 +71,4 @@ func fromReader(reader *metrics.Reader) source {
 		}
 		return cells, nil
 	}
-}
-
-func queryMany(ctx context.Context, reader *metrics.Reader, request metrics.Request, names []string, now time.Time) (map[string]metrics.Result, error) {
-	results := map[string]metrics.Result{}
-	for _, request.Metric = range names {
-		result, err := reader.Query(ctx, request, now)
-		if err != nil {
-			return nil, err
-		}
-		results[request.Metric] = result
-	}
-	return results, nil
 }

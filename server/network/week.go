@@ -33,7 +33,7 @@ func weekOf(days [][]cell) week {
 					known = append(known, day[i])
 				}
 			}
-			all[i] = symptom.traits().usualOf(known)
+			all[i] = symptom.traits().usualOf(known, toRaise(len(seen)))
 		}
 		usual[place] = all
 	}
@@ -43,7 +43,7 @@ func weekOf(days [][]cell) week {
 // usualOf pools the days that were not themselves trouble, so that a trouble
 // which lasts does not become its own baseline. They are held against the best
 // day, or in a fuller week the second best: one lucky day sets no standard.
-func (t traits) usualOf(days []reading) reading {
+func (t traits) usualOf(days []reading, needed bar) reading {
 	if len(days) < leastDays {
 		return reading{}
 	}
@@ -53,7 +53,7 @@ func (t traits) usualOf(days []reading) reading {
 		good = days[1]
 	}
 	return t.pool(slices.DeleteFunc(days, func(day reading) bool {
-		_, bad := t.troubled(day, good.asNorm(), t.limit, toRaise())
+		_, bad := t.troubled(day, good.asNorm(), t.limit, needed)
 		return bad
 	}))
 }

@@ -14,7 +14,7 @@ type LedgerEntry struct {
 	Time   time.Time `json:"time"`
 	Match  string    `json:"match"`
 	Mode   string    `json:"mode"`
-	Kind   string    `json:"kind" enum:"result,void,restore"`
+	Kind   string    `json:"kind" enum:"result,void,restore,forgive"`
 	Change float64   `json:"change"`
 	After  float64   `json:"rating_after"`
 }
@@ -39,7 +39,7 @@ func Ledger(ctx context.Context, db pg.DB, player Player, request page.Request) 
 	return page.Cut(request, entries, func(e LedgerEntry) []int64 { return []int64{e.ID} }), err
 }
 
-// Changes returns the points that a match gave each player when it was rated, by player key.
+// Changes returns the points that a match gives each player while it counts, by player key.
 func Changes(ctx context.Context, db pg.DB, matchKey int64) (map[int64]float64, error) {
 	deltas, err := storedDeltas(ctx, db, []Game{{MatchKey: matchKey}})
 	changes := make(map[int64]float64, len(deltas))

@@ -94,13 +94,15 @@ func lockRatings(ctx context.Context, tx pgx.Tx, games []Game) (*book, error) {
 	return b, err
 }
 
+// storedDeltas is what each game gives its players while it counts: its result, less what was forgiven.
 func storedDeltas(ctx context.Context, db pg.DB, games []Game) (map[int64][]delta, error) {
 	keys := make([]int64, len(games))
 	for i, game := range games {
 		keys[i] = game.MatchKey
 	}
 	all, err := pg.Structs[delta](ctx, db, `
-		SELECT match_key, player_key, mu_delta, sigma_delta FROM rating_ledger WHERE match_key = ANY($1) AND kind = 'result'`, keys)
+		SELECT match_key, player_key, sum(mu_delta)::bigint AS mu_delta, sum(sigma_delta)::bigint AS sigma_delta
+		FROM rating_ledger WHERE match_key = ANY($1) AND kind IN ('result', 'forgive') GROUP BY 1, 2 ORDER BY min(id)`, keys)
 	byMatch := map[int64][]delta{}
 	for _, d := range all {
 		byMatch[d.MatchKey] = append(byMatch[d.MatchKey], d)
@@ -143,7 +145,7 @@ func (b *book) write(ctx context.Context, tx pgx.Tx, now time.Time) error {
 			SELECT *, $8 FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::bigint[], $6::bigint[], $7::bigint[])
 			RETURNING *)
 		UPDATE ratings r SET mu = r.mu + d.mu, sigma = r.sigma + d.sigma, games = r.games + d.games
-		FROM (SELECT player_key, mode, sum(mu_delta)::bigint AS mu, sum(sigma_delta)::bigint AS sigma, sum(CASE kind WHEN 'void' THEN -1 ELSE 1 END) AS games
+		FROM (SELECT player_key, mode, sum(mu_delta)::bigint AS mu, sum(sigma_delta)::bigint AS sigma, sum(CASE kind WHEN 'void' THEN -1 WHEN 'forgive' THEN 0 ELSE 1 END) AS games
 		      FROM posted GROUP BY 1, 2) d
 		WHERE r.player_key = d.player_key AND r.mode = d.mode`,
 		b.matches, b.players, b.modes, b.kinds, b.mus, b.sigmas, b.afters, now)
@@ -162,7 +164,7 @@ func Fold(ctx context.Context, tx pgx.Tx, matchKeys []int64) error {
 	_, err = tx.Exec(ctx, `
 		WITH folded AS (DELETE FROM rating_ledger WHERE match_key = ANY($1) RETURNING *)
 		UPDATE ratings r SET checkpoint_mu = checkpoint_mu + f.mu, checkpoint_sigma = checkpoint_sigma + f.sigma, checkpoint_games = checkpoint_games + f.games
-		FROM (SELECT player_key, mode, sum(mu_delta) AS mu, sum(sigma_delta) AS sigma, sum(CASE kind WHEN 'void' THEN -1 ELSE 1 END) AS games
+		FROM (SELECT player_key, mode, sum(mu_delta) AS mu, sum(sigma_delta) AS sigma, sum(CASE kind WHEN 'void' THEN -1 WHEN 'forgive' THEN 0 ELSE 1 END) AS games
 		      FROM folded GROUP BY 1, 2) f
 		WHERE r.player_key = f.player_key AND r.mode = f.mode`, matchKeys)
 	return err

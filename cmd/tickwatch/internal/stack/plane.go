@@ -24,6 +24,7 @@ import (
 	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/api"
 	"github.com/tickwatch/tickwatch/server/fleet"
+	"github.com/tickwatch/tickwatch/server/network"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 	"github.com/tickwatch/tickwatch/telemetry/warehouse"
@@ -111,8 +112,9 @@ func newPlane(ctx context.Context, config planeConfig) (p *plane, err error) {
 	}
 	p.allocator = allocation.New(allocating)
 	reader := metrics.NewReader(config.clickhouse)
+	detector := network.NewDetector(reader)
 	p.controllers = server.Controllers(server.Config{
-		DB: config.postgres, Fleet: p.fleet, Metrics: reader, Warehouse: sink,
+		DB: config.postgres, Fleet: p.fleet, Metrics: reader, Detector: detector, Warehouse: sink,
 		PublicURL: config.publicURL, Allocator: p.allocator, Registerer: p.registry, Log: config.log,
 	})
 	// Ready means PostgreSQL alone: halting must work while ClickHouse is down.
@@ -122,6 +124,7 @@ func newPlane(ctx context.Context, config planeConfig) (p *plane, err error) {
 		return p, nil
 	}
 	pages := config.console
+	pages.Detector = detector
 	pages.DB, pages.Metrics, pages.Clock, pages.Progress, pages.Log = config.postgres, reader, clock, config.progress, config.log
 	return p, console.Routes(ctx, p.router, pages)
 }
