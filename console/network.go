@@ -11,6 +11,7 @@ import (
 	"github.com/tickwatch/tickwatch/server/network/steering"
 	"github.com/tickwatch/tickwatch/server/rotation"
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 const mostStandings = 25
@@ -58,11 +59,13 @@ func networkPage(v *visit) (ui.Page, error) {
 			by, p.Actions = suspect, []ui.Link{{Text: "Chart by ASN", Href: v.link("/network", "region", where["region"])}}
 		}
 	}
-	fresh, surveyed := v.freshness(telemetry.Network), v.surveyNetwork()
-	charts := []func() ui.Panel{v.chart(loss, by, where, 2), v.chart(rttP95, by, where, 2), v.chart(clamps, by, where, 2)}
-	period := v.periodPanel(where)
+	fresh, period := v.freshness(telemetry.Network), v.periodPanel(where)
+	n := v.surveyNetwork()()
+	var charts []func() ui.Panel
+	for _, metric := range []string{loss, rttP95, clamps} {
+		charts = append(charts, v.networkChart(n, metric, by, where))
+	}
 
-	n := surveyed()
 	p.Answer = v.networkAnswer(n, where)
 	p.Panels = []ui.Panel{v.standingsPanel(n, where), v.steersPanel("")}
 	for _, chart := range charts {
@@ -71,6 +74,24 @@ func networkPage(v *visit) (ui.Page, error) {
 	p.Panels = append(p.Panels, period(), v.forgivenessPanel())
 	fresh(&p)
 	return p, nil
+}
+
+// networkChart draws, of many ISPs, those whose players are hurt most. The highest values would all be of tiny ones.
+func (v *visit) networkChart(n networkView, metric, by string, where filter) func() ui.Panel {
+	worst := n.standings(where, maxLines)
+	if by != "asn" || len(worst) == 0 || n.survey.Networks() <= fewNetworks {
+		return v.chart(metric, by, where, 2)
+	}
+	request := metrics.Request{Metric: metric, By: []string{by}, Filter: where, Among: map[string][]string{}, From: v.window.from, To: v.window.to, Step: v.window.step}
+	for _, s := range worst {
+		request.Among[by] = append(request.Among[by], s.ASN)
+	}
+	draw := v.chartAs(request)
+	return func() ui.Panel {
+		panel, _ := draw()
+		panel.Columns, panel.Note = 2, "Those with the most players hurt"
+		return panel
+	}
 }
 
 // fits reports whether a place is among those that a page shows. A region's or a build's trouble touches every ISP.

@@ -95,24 +95,13 @@ func (v *visit) affectedPanel(n networkView, where filter) func() ui.Panel {
 	}
 	span = max(span.Truncate(10*time.Second), 10*time.Second)
 	request.From = request.To.Add(-span)
-	asked := start(func() (map[string]metrics.Result, error) {
-		ctx, cancel := v.queryContext()
-		defer cancel()
-		return v.Metrics.QueryMany(ctx, request, append(shown, "players"), v.now)
-	})
+	measured := v.measureAs(request, append(shown, "players")...)
 	return func() ui.Panel {
-		results, err := asked()
-		b := breakdown{items: map[string]map[group]metrics.Item{}}
-		for name, result := range results {
-			b.items[name] = map[group]metrics.Item{}
-			for _, item := range result.Items {
-				b.items[name][group{item.Dims["match"], item.Dims["region"]}] = item
-			}
-		}
+		b := measured()
 		for _, g := range b.highestFirst(request.Metric) {
 			panel.Table.Add(slices.Concat([]ui.Cell{matchCell(g[0]), ui.Text(orUnknown(g[1]))}, b.cells(g, "players"), b.cells(g, shown...))...)
 		}
-		panel.Note, panel.Error = "Where this ISP's players fared worst, over the last "+ui.Span(span)+" of the period", v.explain(err)
+		panel.Note, panel.Error = "Where this ISP's players fared worst, over the last "+ui.Span(span)+" of the period", v.explain(b.err)
 		panel.Empty = "No match had a player of this ISP then."
 		return panel
 	}

@@ -11,6 +11,13 @@ import (
 	"github.com/tickwatch/tickwatch/server/network/steering"
 	"github.com/tickwatch/tickwatch/server/objective"
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
+)
+
+const (
+	mostOfPeriod = 50
+	// enoughPacketsPerS is about eight players. Smaller networks come last.
+	enoughPacketsPerS = 1000
 )
 
 // standingsPanel ranks region × ASN by players hurt, each symptom beside its usual.
@@ -89,7 +96,10 @@ func levelCell(s network.Standing, symptom network.Symptom, troubles []network.T
 // periodPanel starts measuring region × ASN over the page's whole period.
 func (v *visit) periodPanel(where filter) func() ui.Panel {
 	shown := []string{loss, "loss_up_ratio", "loss_down_ratio", "rtt_p50_ms", rttP95, "jitter_ms", clamps, "late_input_ratio"}
-	measured := v.measure(v.window, where, []string{"region", "asn"}, shown...)
+	measured := v.measureAs(metrics.Request{
+		Metric: loss, By: []string{"region", "asn"}, Filter: where, From: v.window.from, To: v.window.to,
+		Top: mostOfPeriod, Enough: uint64(v.window.to.Sub(v.window.from).Seconds()) * enoughPacketsPerS,
+	}, shown...)
 	return func() ui.Panel {
 		b := measured()
 		table := &ui.Table{Columns: slices.Concat(ui.Columns("Region", "Network"), []ui.Column{{Title: "Packets", Unit: "count"}}, metricColumns(shown...))}
@@ -99,8 +109,12 @@ func (v *visit) periodPanel(where filter) func() ui.Panel {
 			packets := ui.Number(float64(b.items[loss][g].Samples), "count")
 			table.Add(append([]ui.Cell{ui.Text(orUnknown(g[0])), v.asnCell(g[1]), packets}, b.cells(g, shown...)...)...)
 		}
+		note := "Against the objectives " + v.window.words + "; grey is too few samples to judge"
+		if len(groups) == mostOfPeriod {
+			note = fmt.Sprintf("The %d with the most loss %s", mostOfPeriod, v.window.words)
+		}
 		return ui.Panel{
-			ID: "networks", Title: "Region × ASN", Note: "Against the objectives " + v.window.words + "; grey is too few samples to judge", Table: table, Error: v.explain(b.err),
+			ID: "networks", Title: "Region × ASN", Note: note, Table: table, Error: v.explain(b.err),
 			Empty: "No network telemetry " + v.window.words + ". Game servers send a row for each player:", Hint: v.hint(telemetry.Network),
 		}
 	}
