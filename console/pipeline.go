@@ -59,6 +59,9 @@ func pipelinePage(v *visit) (ui.Page, error) {
 func collectorPage(v *visit) (ui.Page, error) {
 	id := v.request.Param("id")
 	scope := pipeline.Scope{Collector: id, From: v.window.from.Truncate(time.Minute), To: v.window.to}
+	if v.window.preset != "" {
+		scope.To = v.now.Add(time.Minute) // A collector's clock may be a little ahead.
+	}
 	if oldest := v.now.Add(-pipeline.Kept).Truncate(time.Minute); scope.From.Before(oldest) {
 		scope.From = oldest
 	}

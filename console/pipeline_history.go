@@ -61,7 +61,7 @@ func (v *visit) pipelineCharts(scope pipeline.Scope, minutes []pipeline.Minute) 
 func (v *visit) findingPanels(findings []pipeline.Finding, when string) []ui.Panel {
 	count := func(title string) ui.Column { return ui.Column{Title: title, Unit: "count"} }
 	last := ui.Column{Title: "Last seen"}
-	rejects := &ui.Table{Columns: append(ui.Columns("Reason", "Stream", "What"), count("Count"), ui.Column{Title: "Sample", Fixed: true}, last)}
+	rejects := &ui.Table{Columns: []ui.Column{{Title: "Reason and sample"}, count("Count"), {Title: "What"}, {Title: "Stream"}, last}}
 	caps := &ui.Table{Columns: append(ui.Columns("Field", "Stream"), count("Values"), ui.Column{Title: "Sample", Fixed: true}, last)}
 	drops := &ui.Table{Columns: append(ui.Columns("Reason"), count("Rows"), last)}
 	what := map[status.Kind]string{status.Rejected: "Rows rejected", status.Refused: "Requests refused", status.Ignored: "Values ignored"}
@@ -83,10 +83,7 @@ func (v *visit) findingPanels(findings []pipeline.Finding, when string) []ui.Pan
 		case status.Dropped:
 			drops.Add(ui.Text(f.Reason), total, seen)
 		default:
-			if f.Message != "" {
-				sample = ui.Cell{Text: f.Message, Prose: true, More: []ui.Cell{sample}}
-			}
-			rejects.Add(ui.Text(f.Reason), stream, ui.Text(what[f.Kind]), total, sample, seen)
+			rejects.Add(ui.Cell{Text: f.Reason, More: []ui.Cell{ui.Prose(f.Message).Toned(ui.Thin), sample}}, total, ui.Text(what[f.Kind]), stream, seen)
 		}
 	}
 	return []ui.Panel{

@@ -13,13 +13,15 @@ import (
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 )
 
-// converter turns the rows of a CSV file into JSON.
+// converter turns rows of cells into JSON.
 type converter struct {
 	// columns are in the order of their names, so that moving one changes no row.
 	columns []column
 	numbers sheet.Numbers
 	times   sheet.Times
-	json    []byte
+	// exactText is set where the file has a null of its own, so that no text stands for one.
+	exactText bool
+	json      []byte
 }
 
 type column struct {
@@ -85,9 +87,15 @@ func (j *job) matchColumns(c *converter, header []string) error {
 			return fmt.Errorf("the header has no column %s, which every row of %s needs; it has %.300q", name, j.Stream, strings.Join(header, ", "))
 		}
 	}
-	slices.SortFunc(c.columns, func(a, b column) int { return strings.Compare(a.Name, b.Name) })
+	c.sortColumns()
 	return nil
 }
+
+func (c *converter) sortColumns() {
+	slices.SortFunc(c.columns, func(a, b column) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func isText(kind table.Kind) bool { return kind == table.Text || kind == table.Label }
 
 func (c *converter) learn(cells []string) {
 	for _, known := range c.columns {
@@ -109,7 +117,7 @@ func (c *converter) convert(record sheet.Record) (row, error) {
 	c.json = append(c.json[:0], '{')
 	for _, known := range c.columns {
 		cell := record.Cells[known.position]
-		if sheet.Absent(cell, known.Kind == table.Text || known.Kind == table.Label) {
+		if text := isText(known.Kind); cell == "" || (sheet.Absent(cell, text) && (!text || !c.exactText)) {
 			continue
 		}
 		if len(c.json) > 1 {

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/tickwatch/tickwatch/telemetry"
 )
 
 // Where parts end belongs to an import's identity. Changing these, or the JSON
-// that a CSV row becomes, makes files that were imported before count again.
+// that a row becomes, makes files that were imported before count again.
 const (
 	partRows  = 10_000
 	partBytes = 2 << 20
@@ -86,6 +87,6 @@ func (j *job) count(p *part, receipt telemetry.Receipt) {
 
 func (j *job) ignore(name string) {
 	if s := &j.summary; name != "" && len(s.IgnoredFields) < maxListed && !slices.Contains(s.IgnoredFields, name) {
-		s.IgnoredFields = append(s.IgnoredFields, name)
+		s.IgnoredFields = append(s.IgnoredFields, strings.Clone(name))
 	}
 }

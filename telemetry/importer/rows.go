@@ -1,9 +1,7 @@
 package importer
 
 import (
-	"errors"
 	"io"
-	"strings"
 
 	"github.com/tickwatch/tickwatch/internal/sheet"
 )
@@ -22,7 +20,7 @@ func (j *job) openRows(stage string) (next func() (row, error), err error) {
 		return nil, err
 	}
 	if isJSON, err := startsAsJSON(lines); err != nil || isJSON {
-		return func() (row, error) { return nextJSON(lines) }, err
+		return j.newJSONRows(lines).next, err
 	}
 	table, err := j.openTable(lines)
 	if err != nil {
@@ -66,49 +64,4 @@ func (p *progressReader) Read(into []byte) (int, error) {
 	p.read += int64(read)
 	p.Progress(p.stage, p.read)
 	return read, err
-}
-
-var errArray = errors.New("the file is one JSON document; write an object on each line, as jq -c '.[]' does for a list and jq -c . for objects")
-
-// startsAsJSON looks past blank lines, comments and one damaged line.
-func startsAsJSON(lines *sheet.Lines) (bool, error) {
-	const maxLooked = 30
-	for at, seen := 0, 0; at < maxLooked && seen < 2; at++ {
-		line, err := lines.Peek(at)
-		switch text := strings.TrimSpace(line.Text); {
-		case errors.Is(err, io.EOF):
-			return seen == 0, nil
-		case err != nil:
-			return false, err
-		case text == "{", strings.HasPrefix(text, "[{"), strings.HasPrefix(text, "[ {"):
-			return false, errArray
-		case strings.HasPrefix(text, "{") && strings.Contains(text, `":`):
-			return true, nil
-		case !skipped(text):
-			seen++
-		}
-	}
-	return false, nil
-}
-
-// skipped is true of the brackets around a list that has an object on each line, too.
-func skipped(text string) bool {
-	return text == "" || text == "[" || text == "]" || strings.HasPrefix(text, "#") || strings.HasPrefix(text, "//")
-}
-
-// nextJSON leaves judging a line to the collector.
-func nextJSON(lines *sheet.Lines) (row, error) {
-	for {
-		line, err := lines.Next()
-		if err != nil {
-			return row{}, err
-		}
-		switch text := strings.TrimSpace(line.Text); {
-		case skipped(text):
-		case text[0] != '{':
-			return row{line: line.Number, problem: errors.New("the line is not a JSON object")}, nil
-		default:
-			return row{line: line.Number, json: []byte(strings.TrimSuffix(text, ","))}, nil
-		}
-	}
 }

@@ -21,18 +21,23 @@ import (
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 )
 
+// Settings are those of every insert, and of the bare one that the benchmark compares with.
+func Settings() clickhouse.Settings {
+	return clickhouse.Settings{
+		"async_insert": 0,
+		// A backfill may touch every day that a row's time is allowed to lie in.
+		"max_partitions_per_insert_block": int(table.MaxAge.Hours()/24) + 3,
+	}
+}
+
 // Rows inserts so many packed rows, with their rollups. After any error the
 // outcome is unknown, and the call may be repeated. The rows are loaded only when
 // ClickHouse is ready for them, and let go before they are sent.
 func Rows(ctx context.Context, conn driver.Conn, layout table.Table, token string, load func() (packed [][]byte, rows int, err error)) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"async_insert":               0,
-		"insert_deduplicate":         1,
-		"insert_deduplication_token": token,
-		"deduplicate_blocks_in_dependent_materialized_views": 1,
-		// A backfill may touch every day that a row's time is allowed to lie in.
-		"max_partitions_per_insert_block": int(table.MaxAge.Hours()/24) + 3,
-	}))
+	settings := Settings()
+	settings["insert_deduplicate"], settings["insert_deduplication_token"] = 1, token
+	settings["deduplicate_blocks_in_dependent_materialized_views"] = 1
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(settings))
 	statement := fmt.Sprintf("INSERT INTO %s (%s)", layout.Stream, strings.Join(columnNames(layout), ", "))
 	batch, err := conn.PrepareBatch(ctx, statement)
 	if err != nil {

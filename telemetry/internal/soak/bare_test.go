@@ -3,9 +3,11 @@ package soak
 import (
 	"context"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/internal/insert"
 	"github.com/tickwatch/tickwatch/telemetry/internal/logbucket"
 )
 
@@ -18,7 +20,7 @@ const (
 // column at a time, with no checks, no spool and no token.
 func insertBare(ctx context.Context, conn driver.Conn, f *fleet, stream telemetry.Stream, from, count int) error {
 	names, columns := bareColumns(f, stream, from, count)
-	batch, err := conn.PrepareBatch(ctx, "INSERT INTO "+string(stream)+" ("+names+")")
+	batch, err := conn.PrepareBatch(clickhouse.Context(ctx, clickhouse.WithSettings(insert.Settings())), "INSERT INTO "+string(stream)+" ("+names+")")
 	if err != nil {
 		return err
 	}

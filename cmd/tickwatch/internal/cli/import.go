@@ -25,9 +25,9 @@ type importCommand struct {
 	File   string `arg:"" help:"CSV or NDJSON, gzipped or not; - is standard input."`
 	DryRun bool   `help:"Only check the rows. This needs no running Tickwatch."`
 
-	Zone      string `group:"CSV" help:"The zone of times that name none, such as UTC or Europe/Berlin."`
-	DateOrder string `group:"CSV" enum:",dmy,mdy" default:"" placeholder:"dmy|mdy" help:"How to read 01/02/2026, if no other row shows."`
-	Decimal   string `group:"CSV" enum:",point,comma" default:"" placeholder:"point|comma" help:"How to read 1,234, if no other row shows."`
+	Zone      string `group:"Ambiguous values" help:"The zone of times that name none, such as UTC or Europe/Berlin."`
+	DateOrder string `group:"Ambiguous values" enum:",dmy,mdy" default:"" placeholder:"dmy|mdy" help:"How to read 01/02/2026, if no other row shows."`
+	Decimal   string `group:"Ambiguous values" enum:",point,comma" default:"" placeholder:"point|comma" help:"How to read 1,234, if no other row shows."`
 
 	remote
 	Collector string `group:"Connection" placeholder:"URL" help:"The collector to send the rows to."`
@@ -75,7 +75,9 @@ func (c importCommand) stack() (found importer.Stack, err error) {
 	if found.Collector = c.Collector; c.URL == "" {
 		dir, dirErr := dataDir(c.Data)
 		env, envErr := stack.ReadEnv(dir)
-		found.Collector = env.Collector // Its token goes to no other.
+		if found.Collector = env.Collector; c.Collector != "" && c.Collector != env.Collector {
+			return found, usagef("--collector needs --url and --token; the token of tickwatch dev is sent to no other collector")
+		}
 		return found, cmp.Or(dirErr, envErr)
 	}
 	for flag, given := range map[string]string{"--url": found.URL, "--collector (TICKWATCH_COLLECTOR)": found.Collector} {
@@ -131,6 +133,8 @@ func openRewindable(r run, name string) (file *os.File, size int64, err error) {
 		}
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			return file, info.Size(), nil
+		} else if err == nil && info.IsDir() {
+			return nil, 0, errors.Join(fmt.Errorf("%s is a directory; import its files one by one", name), file.Close())
 		}
 		source = file
 		defer func(pipe *os.File) { _ = pipe.Close() }(file)
