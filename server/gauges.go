@@ -24,7 +24,7 @@ func newGauges(db pg.DB) gauges {
 	}
 	return gauges{db, map[*prometheus.Desc]string{
 		desc("matches", "Matches that have not ended, by state.", "state"): `
-			SELECT s AS label, (SELECT count(*) FROM matches WHERE state = s AND state IN ('allocated', 'running', 'awaiting_result')) AS value
+			SELECT s AS label, (SELECT coalesce(sum(matches), 0) FROM open_matches WHERE state = s) AS value
 			FROM unnest(ARRAY['allocated', 'running', 'awaiting_result']) AS s`,
 		desc("tickets_waiting", "Tickets in the queue.", "mode"): `
 			SELECT name AS label, (SELECT count(*) FROM tickets WHERE mode = name AND state = 'waiting') AS value FROM modes`,

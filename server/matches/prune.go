@@ -38,6 +38,9 @@ func Prune(ctx context.Context, db pg.DB, now time.Time) error {
 			return err
 		}
 	}
+	if err := pruneCounts(ctx, db, now.Add(-Retention)); err != nil {
+		return err
+	}
 	_, err := db.Exec(ctx, `DELETE FROM nodes WHERE last_seen < $1`, now.Add(-nodeRetention))
 	return err
 }

@@ -79,6 +79,7 @@ func insertAll(ctx context.Context, tx pgx.Tx, starts []Start, now time.Time) ([
 	for i, start := range starts {
 		m := start.Match
 		m.Mode, m.RatingSource = start.Mode.Name, start.Mode.RatingSource
+		m.PlayerCount = len(slices.Concat(m.Teams...))
 		m.ResultKey = make([]byte, resultKeyBytes)
 		_, _ = rand.Read(m.ResultKey) // Documented never to fail.
 		// A match reported long after its start gets a moment for its result to follow.
@@ -88,15 +89,15 @@ func insertAll(ctx context.Context, tx pgx.Tx, starts []Start, now time.Time) ([
 	keys, err := pg.Column[int64](ctx, tx, `
 		WITH inserted AS (
 			INSERT INTO matches (id, origin, state, mode, map, region, build, intended_build, build_probability, canary_share, against_halt,
-				node, server, address, client_version, schedule_version, replay_url, rating_source, result_key, started_at, lost_at, rollout)
+				node, server, address, client_version, schedule_version, replay_url, rating_source, result_key, started_at, lost_at, rollout, player_count)
 			SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[],
 				$9::float8[], $10::float8[], $11::boolean[], $12::text[], $13::text[], $14::text[], $15::text[], $16::integer[],
-				$17::text[], $18::text[], $19::bytea[], $20::timestamptz[], $21::timestamptz[], $22::text[])
+				$17::text[], $18::text[], $19::bytea[], $20::timestamptz[], $21::timestamptz[], $22::text[], $23::integer[])
 			ON CONFLICT (id) DO NOTHING RETURNING id, key)
 		SELECT key FROM inserted ORDER BY array_position($1, id)`,
 		columns(all, func(m Match) []any {
 			return []any{m.ID, m.Origin, m.State, m.Mode, m.Map, m.Region, m.Build, m.IntendedBuild, m.BuildProbability, m.CanaryShare, m.AgainstHalt,
-				m.Node, m.Server, m.Address, m.ClientVersion, m.ScheduleVersion, m.ReplayURL, m.RatingSource, m.ResultKey, m.StartedAt, m.LostAt, m.Rollout}
+				m.Node, m.Server, m.Address, m.ClientVersion, m.ScheduleVersion, m.ReplayURL, m.RatingSource, m.ResultKey, m.StartedAt, m.LostAt, m.Rollout, m.PlayerCount}
 		})...)
 	if err != nil {
 		return nil, err

@@ -41,16 +41,20 @@ func (t Tally) Plus(other Tally) Tally {
 // Tallies counts by build and map the matches that were in play between from
 // and to. It needs only PostgreSQL, so crashes show while ClickHouse is down.
 func Tallies(ctx context.Context, db pg.DB, from, to time.Time) ([]Tally, error) {
+	// They are those that had not ended by from, less those that started too late.
 	return pg.Structs[Tally](ctx, db, `
-		SELECT build, map, count(*) AS started,
-			count(*) FILTER (WHERE state IN ('allocated', 'running')) AS live,
-			count(*) FILTER (WHERE state = 'completed') AS completed,
-			count(*) FILTER (WHERE outcome = 'crashed') AS crashed,
-			count(*) FILTER (WHERE state = 'voided') AS voided,
-			count(*) FILTER (WHERE state = 'voided' AND outcome NOT IN ('completed', 'crashed')) AS lost,
-			count(*) FILTER (WHERE against_halt) AS against_halt,
-			count(*) FILTER (WHERE origin = 'reported') AS reported
-		FROM matches WHERE `+inPlay+` GROUP BY build, map ORDER BY build, map`, from, to)
+		SELECT build, map, sum(n) AS started,
+			sum(n * (state IN ('allocated', 'running'))::int) AS live,
+			sum(n * (state = 'completed')::int) AS completed,
+			sum(n * (outcome = 'crashed')::int) AS crashed,
+			sum(n * (state = 'voided')::int) AS voided,
+			sum(n * (state = 'voided' AND outcome NOT IN ('completed', 'crashed'))::int) AS lost,
+			sum(n * against_halt::int) AS against_halt,
+			sum(n * reported::int) AS reported
+		FROM (
+			SELECT build, map, state, outcome, against_halt, reported, sum(n) AS n
+			FROM (`+countedSince("end", "+", 1)+` UNION ALL `+countedSince("start", "-", 5)+`) signed GROUP BY 1, 2, 3, 4, 5, 6) classes
+		GROUP BY build, map HAVING sum(n) > 0 ORDER BY build, map`, append(roundedUp(from), roundedUp(to)...)...)
 }
 
 // inPlay bounds the start too, so that the index on it applies.
@@ -65,10 +69,10 @@ type Census struct {
 // Count takes the census.
 func Count(ctx context.Context, db pg.DB) (census Census, err error) {
 	err = db.QueryRow(ctx, `
-		SELECT count(*) FILTER (WHERE state <> 'awaiting_result'),
-			coalesce(sum((SELECT count(*) FROM match_players WHERE match_key = key)) FILTER (WHERE state <> 'awaiting_result'), 0)::bigint,
-			count(*) FILTER (WHERE state = 'awaiting_result')
-		FROM matches WHERE state IN ('allocated', 'running', 'awaiting_result')`).Scan(&census.Live, &census.Players, &census.AwaitingResult)
+		SELECT coalesce(sum(matches) FILTER (WHERE state <> 'awaiting_result'), 0),
+			coalesce(sum(players) FILTER (WHERE state <> 'awaiting_result'), 0),
+			coalesce(sum(matches) FILTER (WHERE state = 'awaiting_result'), 0)
+		FROM open_matches`).Scan(&census.Live, &census.Players, &census.AwaitingResult)
 	return census, err
 }
 
@@ -76,7 +80,8 @@ func Count(ctx context.Context, db pg.DB) (census Census, err error) {
 func LiveByBuild(ctx context.Context, db pg.DB) (map[string]int, error) {
 	var live map[string]int
 	err := db.QueryRow(ctx, `
-		SELECT jsonb_object_agg(build, n) FROM (SELECT build, count(*) AS n FROM matches WHERE state IN ('allocated', 'running') GROUP BY build) counted`).Scan(&live)
+		SELECT jsonb_object_agg(build, n) FROM (
+			SELECT build, sum(matches) AS n FROM open_matches WHERE state <> 'awaiting_result' GROUP BY build HAVING sum(matches) > 0) counted`).Scan(&live)
 	return live, err
 }
 
