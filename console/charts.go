@@ -18,25 +18,56 @@ import (
 // maxLines is as many as can be told apart by colour.
 const maxLines = 6
 
+// keySeparator joins the dimensions of a line. No id can hold it.
+const keySeparator = "\x00"
+
 // chart starts the queries for a metric over the page's period, with a line for
 // each value of a dimension, and returns what makes its panel.
 func (v *visit) chart(name, by string, where filter, columns int) func() ui.Panel {
-	over := func(w window) func() (metrics.Result, error) {
-		return v.ask(metrics.Request{Metric: name, By: []string{by}, Filter: where, From: w.from, To: w.to, Step: w.step})
-	}
-	current, limit := over(v.window), v.limit(name, v.window, where)
-	previous := func() (metrics.Result, error) { return metrics.Result{}, nil }
-	if v.window.compare {
-		previous = over(v.window.previous())
-	}
+	draw := v.chartBy(name, []string{by}, where)
 	return func() ui.Panel {
+		panel, _ := draw()
+		panel.Columns = columns
+		return panel
+	}
+}
+
+// chartBy is chart for any number of dimensions. It gives the query's result too.
+func (v *visit) chartBy(name string, by []string, where filter) func() (ui.Panel, metrics.Result) {
+	request := metrics.Request{Metric: name, By: by, Filter: where, From: v.window.from, To: v.window.to, Step: v.window.step}
+	if len(by) > 1 || slices.ContainsFunc(by, hasManyValues) {
+		request.Top, request.Enough = maxLines+1, objective.Of(name).MinSamples // One more shows that there are more.
+	}
+	return v.chartAs(request)
+}
+
+// chartAs charts a request that spans the page's period.
+func (v *visit) chartAs(request metrics.Request) func() (ui.Panel, metrics.Result) {
+	name, by := request.Metric, request.By
+	current, limit := v.ask(request), v.limit(name, v.window, request.Filter)
+	previous := start(func() (metrics.Result, error) {
+		if !v.window.compare {
+			return metrics.Result{}, nil
+		}
+		before := request
+		before.From, before.To = v.window.previous().from, v.window.previous().to
+		if request.Top > 0 {
+			result, err := current()
+			if err != nil || len(result.Items) == 0 {
+				return metrics.Result{}, err
+			}
+			before.Top, before.Among = 0, valuesIn(result.Items)
+		}
+		return v.ask(before)()
+	})
+	return func() (ui.Panel, metrics.Result) {
 		metric, _ := metrics.Lookup(name)
 		result, err := current()
 		before, previousErr := previous()
 		chart := v.timeChart(metric.Unit)
 		chart.Limit = limit()
 		panel := ui.Panel{
-			ID: "chart-" + name, Title: metric.Title + " by " + strings.ReplaceAll(by, "asn", "ASN"), Columns: columns, Chart: chart,
+			ID: "chart-" + name, Title: metric.Title + byWords(by), Chart: chart,
 			Error: v.explain(cmp.Or(err, previousErr)), Empty: "No data " + v.window.words + ".",
 		}
 		lines, earlier := toLines(result.Items, by, v.window), toLines(before.Items, by, v.window.previous())
@@ -44,14 +75,50 @@ func (v *visit) chart(name, by string, where filter, columns int) func() ui.Pane
 			panel.Note = fmt.Sprintf("The highest %d; filter to see others", min(maxLines, len(lines)))
 		}
 		for _, key := range highest(lines, maxLines) {
-			label := orUnknown(key)
-			if by == "asn" {
-				label = v.asnLabel(key)
-			}
-			chart.Series = append(chart.Series, ui.Series{Label: label, Values: lines[key], Previous: earlier[key]})
+			chart.Series = append(chart.Series, ui.Series{Label: cmp.Or(v.lineLabel(by, key), metric.Title), Values: lines[key], Previous: earlier[key]})
 		}
-		return panel
+		return panel, result
 	}
+}
+
+// hasManyValues is true of the dimensions whose lines ClickHouse had better choose.
+func hasManyValues(dimension string) bool {
+	return slices.Contains([]string{"asn", "node", "match", "player"}, dimension)
+}
+
+func valuesIn(items []metrics.Item) map[string][]string {
+	values := map[string][]string{}
+	for _, item := range items {
+		for dimension, value := range item.Dims {
+			if !slices.Contains(values[dimension], value) {
+				values[dimension] = append(values[dimension], value)
+			}
+		}
+	}
+	return values
+}
+
+func dimensionWords(dimension string) string {
+	return strings.NewReplacer("asn", "ASN", "_", " ").Replace(dimension)
+}
+
+// byWords follow a metric's title.
+func byWords(by []string) string {
+	if len(by) == 0 {
+		return ""
+	}
+	return " by " + dimensionWords(strings.Join(by, " × "))
+}
+
+func (v *visit) lineLabel(by []string, key string) string {
+	values := strings.Split(key, keySeparator)
+	for i, dimension := range by {
+		if dimension == "asn" {
+			values[i] = v.asnLabel(values[i])
+		}
+		values[i] = orUnknown(values[i])
+	}
+	return strings.Join(values, " · ")
 }
 
 // timeChart has a point for every step of the page's period, and no lines yet.
@@ -66,11 +133,15 @@ func (v *visit) timeChart(unit string) *ui.Chart {
 	return chart
 }
 
-// toLines gives each value of the dimension a point for every step; nil is a gap.
-func toLines(items []metrics.Item, by string, w window) map[string][]*float64 {
+// toLines gives each group a point for every step; nil is a gap.
+func toLines(items []metrics.Item, by []string, w window) map[string][]*float64 {
 	lines := map[string][]*float64{}
 	for _, item := range items {
-		key := item.Dims[by]
+		values := make([]string, len(by))
+		for i, dimension := range by {
+			values[i] = item.Dims[dimension]
+		}
+		key := strings.Join(values, keySeparator)
 		if lines[key] == nil {
 			lines[key] = make([]*float64, w.to.Sub(w.from)/w.step)
 		}
@@ -140,17 +211,20 @@ func (v *visit) matchChart(id string, w window) func() ui.Panel {
 	where := filter{"match": id}
 	step := max(w.to.Sub(w.from)/5000, time.Second).Truncate(time.Second)
 	labels, names := []string{"p99", "p50", "longest"}, []string{frameP99, "frame_time_p50_ms", "frame_time_max_ms"}
-	var asked []func() (metrics.Result, error)
-	for _, name := range names {
-		asked = append(asked, v.ask(metrics.Request{Metric: name, Filter: where, From: w.from, To: w.to, Step: step}))
-	}
+	read := start(func() (map[string]metrics.Result, error) {
+		ctx, cancel := v.queryContext()
+		defer cancel()
+		return v.Metrics.QueryMany(ctx, metrics.Request{Filter: where, From: w.from, To: w.to, Step: step}, names, v.now)
+	})
 	limit := v.limit(frameP99, w, where)
 	return func() ui.Panel {
 		chart := &ui.Chart{Unit: "ms", Limit: limit()}
 		panel := ui.Panel{ID: "frames", Title: "Frame time", Note: "Work in each frame, without the wait for the next", Chart: chart, Empty: "This match has sent no frames telemetry."}
-		for i, wait := range asked {
-			result, err := wait()
-			if panel.Error = v.explain(err); err != nil || len(result.Items) == 0 {
+		results, err := read()
+		panel.Error = v.explain(err)
+		for i, name := range names {
+			result := results[name]
+			if len(result.Items) == 0 {
 				break
 			}
 			values := map[int64]*float64{}

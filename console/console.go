@@ -20,6 +20,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/pg"
 	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/network"
 	"github.com/tickwatch/tickwatch/server/sandbox"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	DB      pg.DB
 	Metrics *metrics.Reader
 	Clock   func() time.Time
+	// Detector is shared with the alerts, so that pages reuse its work. The default is a new one.
+	Detector *network.Detector
 	// Environment is named on every page.
 	Environment string
 	// CollectorURL is where empty pages say to send telemetry.
@@ -61,6 +64,9 @@ type console struct {
 
 // Routes adds the console to a router.
 func Routes(ctx context.Context, e *echo.Echo, config Config) (err error) {
+	if config.Detector == nil {
+		config.Detector = network.NewDetector(config.Metrics)
+	}
 	c := &console{Config: config, actions: actions(config.Sandbox != nil)}
 	if c.assets, err = serveAssets(ctx, e, config.Progress); err != nil {
 		return err
@@ -75,11 +81,11 @@ func Routes(ctx context.Context, e *echo.Echo, config Config) (err error) {
 		add(http.MethodGet, "/sign-in/:secret", c.signInByLink)
 	}
 	pages := map[string]func(*visit) (ui.Page, error){
-		"/": overviewPage, "/search": searchPage,
+		"/": overviewPage, "/search": searchPage, explorePath: explorePage,
 		"/builds": buildsPage, "/builds/:id": buildPage,
 		"/rollouts": rolloutsPage, "/rollouts/:id": rolloutPage, "/rollouts/:id/verdicts/:verdict": verdictPage, "/roll-out": rollOutPage,
 		"/matches": matchesPage, "/matches/:id": matchPage, "/players/:id": playerPage,
-		"/network": networkPage, "/network/:asn": networkPage,
+		"/network": networkPage, "/network/:asn": asnPage,
 		"/matchmaking": matchmakingPage, "/schedules/:mode": schedulePage, "/rotation": rotationPage,
 		"/alerts": alertsPage, alertRulesPath: alertRulesPage, "/alerts/:id": alertPage,
 		"/pipeline": pipelinePage, "/pipeline/:id": collectorPage,

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -60,25 +61,39 @@ type breakdown struct {
 	err   error
 }
 
-// measure starts a query for each metric, and returns what waits for them all.
+// measure starts a query for each stream that the metrics are of, and returns what waits for them all.
 func (v *visit) measure(w window, where filter, by []string, names ...string) func() breakdown {
-	asked := map[string]func() (metrics.Result, error){}
+	return v.measureAs(metrics.Request{By: by, Filter: where, From: w.from, To: w.to}, names...)
+}
+
+func (v *visit) measureAs(request metrics.Request, names ...string) func() breakdown {
+	byStream := map[telemetry.Stream][]string{}
 	for _, name := range names {
-		asked[name] = v.ask(metrics.Request{Metric: name, By: by, Filter: where, From: w.from, To: w.to})
+		metric, _ := metrics.Lookup(name)
+		byStream[metric.Stream] = append(byStream[metric.Stream], name)
+	}
+	var asked []func() (map[string]metrics.Result, error)
+	for _, together := range byStream {
+		asked = append(asked, start(func() (map[string]metrics.Result, error) {
+			ctx, cancel := v.queryContext()
+			defer cancel()
+			return v.Metrics.QueryMany(ctx, request, together, v.now)
+		}))
 	}
 	return func() breakdown {
 		b := breakdown{items: map[string]map[group]metrics.Item{}}
-		for name, wait := range asked {
-			result, err := wait()
-			if b.items[name] = map[group]metrics.Item{}; err != nil {
-				b.err = err
-			}
-			for _, item := range result.Items {
-				var g group
-				for i, dimension := range by {
-					g[i] = item.Dims[dimension]
+		for _, wait := range asked {
+			results, err := wait()
+			b.err = cmp.Or(b.err, err)
+			for name, result := range results {
+				b.items[name] = make(map[group]metrics.Item, len(result.Items))
+				for _, item := range result.Items {
+					var g group
+					for i, dimension := range request.By {
+						g[i] = item.Dims[dimension]
+					}
+					b.items[name][g] = item
 				}
-				b.items[name][g] = item
 			}
 		}
 		return b

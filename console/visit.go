@@ -32,6 +32,7 @@ type visit struct {
 	now     time.Time
 	window  window
 	status  int
+	asNames map[string]string
 	marks   func() ([]audit.Entry, error)
 }
 
@@ -110,7 +111,7 @@ func (v *visit) frame() ui.Frame {
 	frame.User, frame.Role, frame.CSRF, frame.URL = v.who.Name, string(v.who.Role), auth.CSRFToken(v.session), *v.request.Request().URL
 	sections := []ui.Link{
 		{Text: "Overview", Href: "/"}, {Text: "Alerts", Href: "/alerts"}, {Text: "Builds", Href: "/builds"}, {Text: "Rollouts", Href: "/rollouts"}, {Text: "Matches", Href: "/matches"},
-		{Text: "Network", Href: "/network"}, {Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Pipeline", Href: "/pipeline"}, {Text: "Audit", Href: "/audit"},
+		{Text: "Network", Href: "/network"}, {Text: "Matchmaking", Href: "/matchmaking"}, {Text: "Rotation", Href: "/rotation"}, {Text: "Explore", Href: explorePath}, {Text: "Pipeline", Href: "/pipeline"}, {Text: "Audit", Href: "/audit"},
 	}
 	if v.who.Can(actor.Administer) {
 		sections = append(sections, ui.Link{Text: "Webhooks", Href: "/webhooks"})

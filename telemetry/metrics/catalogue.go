@@ -7,6 +7,7 @@ package metrics
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/tickwatch/tickwatch/telemetry"
 )
@@ -46,12 +47,18 @@ type definition struct {
 	formula formula
 }
 
-func lookup(name string) (definition, bool) {
-	all := definitions()
-	if i := slices.IndexFunc(all, func(entry definition) bool { return entry.Name == name }); i >= 0 {
-		return all[i], true
+// byName spares a page that looks up every cell's metric from building all their SQL each time.
+var byName = sync.OnceValue(func() map[string]definition {
+	all := map[string]definition{}
+	for _, entry := range definitions() {
+		all[entry.Name] = entry
 	}
-	return definition{}, false
+	return all
+})
+
+func lookup(name string) (definition, bool) {
+	entry, ok := byName()[name]
+	return entry, ok
 }
 
 func definitions() []definition {
@@ -166,7 +173,7 @@ func define(name, title, unit, samplesOf string, how formula, help string) defin
 func inStream(stream telemetry.Stream, entries []definition) []definition {
 	dimensions := dimensionsOf(stream)
 	for i := range entries {
-		entries[i].Stream, entries[i].Dimensions = stream, dimensions
+		entries[i].Stream, entries[i].Dimensions = stream, slices.Clip(dimensions)
 	}
 	return entries
 }

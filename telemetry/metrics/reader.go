@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -54,6 +56,23 @@ type Result struct {
 	Truncated bool
 	// SQL is the query that ran. Its {name:Type} parameters are the filters.
 	SQL string
+	// Raw says that no rollup has the dimensions together, so only raw rows could answer.
+	Raw bool
+
+	parameters []any
+}
+
+// Script is the SQL after the values of its parameters, for a ClickHouse client to run.
+func (r Result) Script() string {
+	// A parameter's value is unescaped twice: as a literal, and then as its type.
+	escape := strings.NewReplacer(`\`, `\\\\`, `'`, `\'`, "\t", `\\t`, "\n", `\\n`)
+	var script strings.Builder
+	for _, parameter := range r.parameters {
+		if named, ok := parameter.(driver.NamedValue); ok {
+			fmt.Fprintf(&script, "SET param_%s = '%s';\n", named.Name, escape.Replace(fmt.Sprint(named.Value)))
+		}
+	}
+	return script.String() + r.SQL + ";"
 }
 
 // Reader answers queries from ClickHouse.
@@ -88,7 +107,10 @@ func (r *Reader) QueryMany(ctx context.Context, request Request, names []string,
 	}
 	results := map[string]Result{}
 	for i, metric := range asked {
-		results[metric.Name] = Result{Metric: metric.Metric, From: shown.from, To: shown.to, Step: request.Step, Items: items[i], Truncated: truncated, SQL: query.sql}
+		results[metric.Name] = Result{
+			Metric: metric.Metric, From: shown.from, To: shown.to, Step: request.Step,
+			Items: items[i], Truncated: truncated, SQL: query.sql, Raw: query.raw, parameters: query.parameters,
+		}
 	}
 	return results, nil
 }

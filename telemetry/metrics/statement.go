@@ -22,6 +22,8 @@ const wantedMatches = "wanted_matches"
 type statement struct {
 	sql        string
 	parameters []any
+	// raw says that no family has its dimensions.
+	raw bool
 }
 
 // selection is the rows that a request is about.
@@ -123,12 +125,12 @@ func buildStatement(asked []definition, request Request, window period, now time
 		sampled = append(sampled, "samples"+suffix+" > 0")
 	}
 	sql := fmt.Sprintf("SELECT\n  %s\nFROM (\n%s\n)\n", strings.Join(shown, ",\n  "), rows.read(read, request.Step))
-	having := "HAVING " + strings.Join(sampled, " OR ")
-	if len(groups) == 0 {
-		return statement{sql: sql + having, parameters: rows.parameters}
+	ending := "HAVING " + strings.Join(sampled, " OR ")
+	if len(groups) > 0 {
+		ending = fmt.Sprintf("GROUP BY %[1]s\n%[2]s\nORDER BY %[1]s\nLIMIT %[3]d", strings.Join(groups, ", "), ending, request.limit()+1)
 	}
-	sql += fmt.Sprintf("GROUP BY %[1]s\n%[2]s\nORDER BY %[1]s\nLIMIT %[3]d", strings.Join(groups, ", "), having, request.limit()+1)
-	return statement{sql: sql, parameters: rows.parameters}
+	_, rolledUp := familyWith(rows.stream, rows.dimensions)
+	return statement{sql: sql + ending, parameters: rows.parameters, raw: !rolledUp}
 }
 
 // shownDimensions gives each as text, which is empty for the unknown.
