@@ -108,7 +108,7 @@ func (b *backlog) send(ctx context.Context, sealed batch) (answered bool) {
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, longestRetry) {
 		receipt, err := b.sink.Send(ctx, sealed.stream, sealed.key, sealed.body)
 		if err == nil || refusedForGood(err) {
-			if b.settle(sealed, receipt, err); receipt.Accepted > 0 {
+			if b.settle(sealed, receipt, err); err == nil {
 				b.told = dropped
 			}
 			return true

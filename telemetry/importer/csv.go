@@ -112,7 +112,7 @@ func (c *converter) learn(cells []string) {
 // convert fails only for a value that is ambiguous.
 func (c *converter) convert(record sheet.Record) (row, error) {
 	if record.Problem != nil {
-		return row{line: record.Line, problem: record.Problem}, nil
+		return row{line: record.Line, problem: record.Problem}, nil //nolint:nilerr // A bad row is a result, and the file goes on.
 	}
 	c.json = append(c.json[:0], '{')
 	for _, known := range c.columns {

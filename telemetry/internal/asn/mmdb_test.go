@@ -54,7 +54,7 @@ func TestAChangedFileIsTakenOnlyWhenItIsWhole(t *testing.T) {
 		}
 		Equal(t, resolver.Resolve(low), 1)
 	}
-	for length := range len(next) {
+	for length := range next {
 		rewrite(next[:length])
 		wantOld("not a whole mmdb file")
 	}
