@@ -12,7 +12,9 @@ import (
 const detourMS = 138
 
 func hitReg() Drill {
-	return Drill{Name: "hit-reg", Story: "A routing change pushes 9% of two ISPs' shots past the rewind cap.", Fleet: twoRegions(), script: hitRegScript}
+	fleet := twoRegions()
+	fleet.MatchesPerS = 3 // Shots are far fewer than packets.
+	return Drill{Name: "hit-reg", Story: "A routing change pushes 9% of two ISPs' shots past the rewind cap.", Fleet: fleet, script: hitRegScript}
 }
 
 func hitRegScript(f Fleet) script {

@@ -82,7 +82,7 @@ func diagnose(standing Standing, rttP95, overruns metrics.Item, serverBlamed boo
 
 	culprit, verdict := Unclear, "Neither latency nor the servers explain"
 	switch servers := frames == objective.Missed || serverBlamed; {
-	case slow && servers:
+	case slow && servers && (shared || !clamps.HasPeers): // Servers that spare other ISPs are not the cause.
 		culprit, verdict = Both, "Both latency and the servers may explain"
 	case slow:
 		culprit, verdict = Latency, "Latency, not the servers, explains"

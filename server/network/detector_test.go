@@ -151,5 +151,6 @@ func TestClampsAreBlamedOnLatencyOnlyIfTheRTTIsHigh(t *testing.T) {
 		standing.Levels[2] = Level{Value: 0.09, Samples: 1000, Peers: peers, HasPeers: true}
 		return diagnose(standing, metrics.Item{Value: p95, Samples: 100}, metrics.Item{Value: overruns, Samples: 10_000}, false).Culprit
 	}
-	Equal(t, []Culprit{culprit(180, 0, 0), culprit(60, 0.2, 0), culprit(60, 0, 0.08), culprit(180, 0.2, 0), culprit(60, 0, 0)}, []Culprit{Latency, Servers, Servers, Both, Unclear})
+	Equal(t, []Culprit{culprit(180, 0, 0), culprit(60, 0.2, 0), culprit(60, 0, 0.08), culprit(180, 0.2, 0), culprit(180, 0.2, 0.08), culprit(60, 0, 0)},
+		[]Culprit{Latency, Servers, Servers, Latency, Both, Unclear})
 }

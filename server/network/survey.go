@@ -83,7 +83,8 @@ func (s *Survey) rank() []Standing {
 	}
 	for i, symptom := range Symptoms() {
 		q := inquiry{symptom: symptom, traits: symptom.traits()}
-		for _, r := range q.regions(scene{isps: s.scene.isps, week: s.scene.week}, i) {
+		for name, r := range q.regions(scene{isps: s.scene.isps, week: s.scene.week}, i) {
+			whole := slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Symptom == symptom && t.Cause == Region && t.Region == name })
 			for _, m := range r.isps {
 				usual := cmp.Or(m.usual, r.ispPeers.now)
 				standing := &all[index[m.Place]]
@@ -92,6 +93,9 @@ func (s *Survey) rank() []Standing {
 					Peers: r.ispPeers.now.value, HasPeers: r.ispPeers.compared > 1,
 				}
 				standing.Hurt = max(standing.Hurt, int(math.Round((m.now.badRows-usual.badRows)*m.now.players)))
+				if whole { // Then the peers are no measure of what is usual.
+					standing.Hurt = max(standing.Hurt, int(cmp.Or(m.now.hurt, m.now.players)))
+				}
 			}
 		}
 	}

@@ -93,6 +93,9 @@ func (t *Trouble) describe() {
 	case Region:
 		subject, others = "All of "+region, "in other regions"
 	}
+	if t.Cause != ISP {
+		query.Set("symptom", string(t.Symptom))
+	}
 	against := ", against " + t.Symptom.format(t.Usual) + " " + others
 	switch {
 	case t.week.samples > 0:

@@ -20,7 +20,7 @@ const (
 	Settle = 30 * time.Second
 	// giveUp is when a match is judged on whatever telemetry has come. Results overtake it after an outage.
 	giveUp = 6 * time.Hour
-	batch  = 4000
+	batch  = 1000
 	week   = 7 * 24 * time.Hour
 )
 
@@ -42,19 +42,28 @@ func Step(ctx context.Context, db pg.DB, reader *metrics.Reader, now time.Time) 
 			SELECT m.key FROM forgiveness_queue q JOIN matches m ON m.key = q.match_key JOIN forgiveness_policies p USING (mode)
 			WHERE q.due_at <= $1 AND (m.state <> 'completed' OR NOT p.enabled OR m.ended_at - m.started_at <= p.lossy_s * interval '1 s')
 			FOR SHARE OF m SKIP LOCKED)`, now.Add(-Settle))
-	if err != nil {
-		return err
+	for more := true; more && err == nil; {
+		var due []dueMatch
+		if due, err = nextDue(ctx, db, now); err == nil && len(due) > 0 {
+			err = judge(ctx, db, reader, due, now)
+		}
+		more = len(due) == batch
 	}
-	due, err := pg.Structs[dueMatch](ctx, db, `
+	return err
+}
+
+func nextDue(ctx context.Context, db pg.DB, now time.Time) ([]dueMatch, error) {
+	return pg.Structs[dueMatch](ctx, db, `
 		SELECT m.key, m.id, m.started_at, m.ended_at, q.queued_at, p.loss_ratio, p.lossy_s, p.per_week, seats.*
 		FROM (SELECT * FROM forgiveness_queue WHERE due_at <= $1 ORDER BY due_at, match_key LIMIT $2) q
 		JOIN matches m ON m.key = q.match_key AND m.state = 'completed' JOIN forgiveness_policies p USING (mode), LATERAL (
 			SELECT array_agg(pl.id) FILTER (WHERE NOT abandoned AND m.ranks[team + 1] > ANY(m.ranks)) AS defeated
 			FROM match_players JOIN players pl ON pl.key = player_key WHERE match_key = m.key) seats
 		ORDER BY m.ended_at, m.key`, now.Add(-Settle), batch)
-	if err != nil || len(due) == 0 {
-		return err
-	}
+}
+
+// judge forgives what it can, and puts off the matches whose telemetry is late, for twice as long each time.
+func judge(ctx context.Context, db pg.DB, reader *metrics.Reader, due []dueMatch, now time.Time) error {
 	ready, waiting, err := settled(ctx, reader, due, now)
 	if err != nil {
 		return err

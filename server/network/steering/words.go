@@ -14,10 +14,10 @@ func (p *Preview) describe(open []string) {
 		say("%s with recent tickets would play in %s, at a median RTT of %.0f ms in place of %.0f ms.", count(move.Players), move.Region, move.RTTMS, move.BeforeMS)
 	}
 	if p.Stay > 0 {
-		say("%s would stay in %s, with nowhere to go within the latency limit.", count(p.Stay), p.Region)
+		say("%s would stay in %s, since every other region is past their latency limit, off, or steered from too.", count(p.Stay), p.Region)
 	}
 	for _, seen := range p.Seen {
-		say("Telemetry has %s of this ISP in %s in the last %.0f minutes, at a median RTT of %.0f ms.", count(seen.Players), seen.Region, recently.Minutes(), seen.RTTMS)
+		say("%s of this ISP in %s had a median RTT of %.0f ms lately.", count(seen.Players), seen.Region, seen.RTTMS)
 	}
 	say("Running matches play on. A ticket that has waited %.0f minutes may use %s again.", Patience.Minutes(), p.Region)
 	say("An outside matchmaker is steered if it gives /v1/allocations asns and rtt_ms, or reads /v1/routing.")
