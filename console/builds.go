@@ -158,7 +158,7 @@ func buildPage(v *visit) (ui.Page, error) {
 	id := v.request.Param("id")
 	where := filter{"build": id}
 	fresh := v.freshness(telemetry.Frames)
-	frames, overruns := v.chart(frameP99, "map", where, 3), v.chart(frameOverruns, "map", where, 3)
+	charts := v.charts([]string{frameP99, frameOverruns}, "map", where, 3)
 	b, err := v.loadBoard(where)()
 	if err != nil {
 		return ui.Page{}, err
@@ -171,7 +171,7 @@ func buildPage(v *visit) (ui.Page, error) {
 		Title: id, Parent: ui.Link{Text: "Builds", Href: v.link("/builds")}, Badges: []ui.Cell{buildState(build)}, Ranges: v.ranges(), Live: true,
 		Answer:  answer(v.buildNotices(b), v.buildsCalm(b)),
 		Actions: []ui.Link{{Text: "Its matches", Href: v.link("/matches", "build", id)}},
-		Panels:  []ui.Panel{v.gridPanel(b), v.crashesPanel(id, ""), frames(), overruns(), v.pastRolloutsPanel(id), v.definitionPanel(build), v.historyPanel("build:" + id)},
+		Panels:  []ui.Panel{v.gridPanel(b), v.crashesPanel(id, ""), charts[0](), charts[1](), v.pastRolloutsPanel(id), v.definitionPanel(build), v.historyPanel("build:" + id)},
 	}
 	if recorded(build) && rollout.Candidate(b.all, build) {
 		p.Actions = append(p.Actions, v.rollOutOffer(ui.Link{Text: "Roll out"}, id)...)

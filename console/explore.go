@@ -10,6 +10,7 @@ import (
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/web"
 	"github.com/tickwatch/tickwatch/server/objective"
+	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
@@ -39,21 +40,21 @@ func explorePage(v *visit) (ui.Page, error) {
 		p.Panels = []ui.Panel{v.exportedValues(request)}
 		return p, nil
 	}
-	fresh, read, draw := v.freshness(q.metric.Stream), v.ask(request), v.chartBy(q.metric.Name, q.by, q.where)
+	fresh, read, lines := v.freshness(q.metric.Stream), v.ask(request), v.readLines([]string{q.metric.Name}, q.by, q.where)
 	result, err := read()
-	chart, series := draw()
-	chart.ID = "chart"
 	values := ui.Panel{
 		ID: "values", Title: "Over the whole period", Note: "Highest first; grey is too few samples to judge", Table: v.valuesTable(request, result), Error: v.explain(err),
 		Empty: "No " + string(q.metric.Stream) + " telemetry fits " + v.window.words + ".",
 	}
-	if len(q.where) == 0 {
+	if len(q.where) == 0 && slices.Contains([]telemetry.Stream{telemetry.Frames, telemetry.Network, telemetry.Tickets}, q.metric.Stream) {
 		values.Hint = v.hint(q.metric.Stream)
 	}
 	sql := ui.Panel{ID: "sql", Title: "SQL", Note: "For clickhouse-client", Hidden: err != nil, Code: "-- The table\n" + result.Script()}
-	if series.SQL != "" {
-		sql.Code += "\n\n-- The chart\n" + series.Script()
+	if series, err := lines.current(); err == nil {
+		sql.Code += "\n\n-- The chart\n" + series[q.metric.Name].Script()
 	}
+	chart := v.drawLines(q.metric.Name, lines)
+	chart.ID = "chart"
 	p.Panels = []ui.Panel{chart, values, {ID: "api", Title: "From the API", Note: "Leave out step for the table's values", Code: v.queryCommand(q)}, sql}
 	p.Answer, p.Live = v.exploreNotices(q, result), !result.Raw // Raw rows are too costly to read every few seconds.
 	p.Actions = []ui.Link{{Text: "CSV of every step", Href: ui.With(*v.request.Request().URL, "csv", seriesTable)}}
@@ -111,6 +112,9 @@ func (v *visit) valuesTable(request metrics.Request, result metrics.Result) *ui.
 		table.Columns = append(table.Columns, ui.Column{Title: label(dimensionWords(dimension))})
 	}
 	table.Columns = append(table.Columns, ui.Column{Title: metric.Title, Unit: metric.Unit}, ui.Column{Title: "Samples (" + metric.SamplesOf + ")", Unit: "count"})
+	if slices.Contains(request.By, "asn") {
+		v.nameASNs(len(result.Items), func(i int) string { return result.Items[i].Dims["asn"] })
+	}
 	known := map[group]ui.Cell{}
 	for _, item := range result.Items {
 		var row []ui.Cell

@@ -26,7 +26,7 @@ func matchmakingPage(v *visit) (ui.Page, error) {
 	fresh := v.freshness(telemetry.Tickets)
 	byBand := v.measure(v.window, where, []string{"mode", "band"}, shown...)
 	byVersion := v.measure(v.window, where, []string{"mode", "schedule_version"}, shown...)
-	waits, spreads := v.chart(waitP95, "band", where, 3), v.chart(spreadP95, "band", where, 3)
+	charts := v.charts([]string{waitP95, spreadP95}, "band", where, 3)
 
 	backlogs, backlogErr := matchmaking.Backlogs(v.ctx, v.DB)
 	bands, bandsErr := rotation.LoadBands(v.ctx, v.DB)
@@ -61,7 +61,7 @@ func matchmakingPage(v *visit) (ui.Page, error) {
 		Title: "Matchmaking", Ranges: v.ranges(), Live: true, Filters: []ui.Field{v.placeChoice(rotation.KindMode, "Mode")},
 		Answer: answer(v.queueNotices(backlogs, b), calm),
 		Panels: []ui.Panel{
-			waits(), spreads(),
+			charts[0](), charts[1](),
 			{ID: "bands", Title: "Wait and spread by band", Note: "Spread is a match's highest rating minus its lowest", Table: bandTable, Error: v.explain(b.err),
 				Empty: none + " Your own matchmaker can send its tickets:", Hint: v.hint(telemetry.Tickets)},
 			v.schedulesPanel(where["mode"]), v.backlogPanel(backlogs),

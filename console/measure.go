@@ -52,6 +52,15 @@ func (v *visit) ask(request metrics.Request) func() (metrics.Result, error) {
 	})
 }
 
+// askMany starts one query for several metrics of a stream.
+func (v *visit) askMany(request metrics.Request, names ...string) func() (map[string]metrics.Result, error) {
+	return start(func() (map[string]metrics.Result, error) {
+		ctx, cancel := v.queryContext()
+		defer cancel()
+		return v.Metrics.QueryMany(ctx, request, names, v.now)
+	})
+}
+
 // group is the values of the dimensions that a breakdown is by.
 type group [2]string
 
@@ -74,11 +83,7 @@ func (v *visit) measureAs(request metrics.Request, names ...string) func() break
 	}
 	var asked []func() (map[string]metrics.Result, error)
 	for _, together := range byStream {
-		asked = append(asked, start(func() (map[string]metrics.Result, error) {
-			ctx, cancel := v.queryContext()
-			defer cancel()
-			return v.Metrics.QueryMany(ctx, request, together, v.now)
-		}))
+		asked = append(asked, v.askMany(request, together...))
 	}
 	return func() breakdown {
 		b := breakdown{items: map[string]map[group]metrics.Item{}}

@@ -61,10 +61,11 @@ func networkPage(v *visit) (ui.Page, error) {
 	}
 	fresh, period := v.freshness(telemetry.Network), v.periodPanel(where)
 	n := v.surveyNetwork()()
-	var charts []func() ui.Panel
-	for _, metric := range []string{loss, rttP95, clamps} {
-		charts = append(charts, v.networkChart(n, metric, by, where))
+	charted := []string{loss, rttP95, clamps}
+	if symptom := network.Symptom(v.query.Get("symptom")); symptom == network.LateInputs || symptom == network.Corrections {
+		charted = []string{symptom.Metric(), loss, rttP95}
 	}
+	charts := v.networkCharts(n, charted, by, where)
 
 	p.Answer = v.networkAnswer(n, where)
 	p.Panels = []ui.Panel{v.standingsPanel(n, where), v.steersPanel("")}
@@ -76,22 +77,25 @@ func networkPage(v *visit) (ui.Page, error) {
 	return p, nil
 }
 
-// networkChart draws, of many ISPs, those whose players are hurt most. The highest values would all be of tiny ones.
-func (v *visit) networkChart(n networkView, metric, by string, where filter) func() ui.Panel {
+// networkCharts draws, of many ISPs, those whose players are hurt most. The highest values would all be of tiny ones.
+func (v *visit) networkCharts(n networkView, names []string, by string, where filter) (panels []func() ui.Panel) {
 	worst := n.standings(where, maxLines)
 	if by != "asn" || len(worst) == 0 || n.survey.Networks() <= fewNetworks {
-		return v.chart(metric, by, where, 2)
+		return v.charts(names, by, where, 2)
 	}
-	request := metrics.Request{Metric: metric, By: []string{by}, Filter: where, Among: map[string][]string{}, From: v.window.from, To: v.window.to, Step: v.window.step}
+	request := metrics.Request{By: []string{by}, Filter: where, Among: map[string][]string{}, From: v.window.from, To: v.window.to, Step: v.window.step}
 	for _, s := range worst {
 		request.Among[by] = append(request.Among[by], s.ASN)
 	}
-	draw := v.chartAs(request)
-	return func() ui.Panel {
-		panel, _ := draw()
-		panel.Columns, panel.Note = 2, "Those with the most players hurt"
-		return panel
+	lines := v.readLinesAs(request, names)
+	for _, name := range names {
+		panels = append(panels, func() ui.Panel {
+			panel := v.drawLines(name, lines)
+			panel.Columns, panel.Note = 2, "Those with the most players hurt"
+			return panel
+		})
 	}
+	return panels
 }
 
 // fits reports whether a place is among those that a page shows. A region's or a build's trouble touches every ISP.
@@ -132,10 +136,19 @@ func (v *visit) networkAnswer(n networkView, where filter) []ui.Notice {
 func (v *visit) troubleNotices(n networkView, where filter) (notices []ui.Notice) {
 	shown := slices.DeleteFunc(slices.Clone(n.survey.Troubles), func(t network.Trouble) bool { return !fits(where, t.Region, t.ASN) })
 	v.nameASNs(len(shown), func(i int) string { return shown[i].ASN })
-	for _, t := range shown {
+	for i, t := range shown {
+		samePlace := func(other network.Trouble) bool { return other.Place() == t.Place() }
+		if slices.ContainsFunc(shown[:i], samePlace) {
+			continue
+		}
 		notice := ui.Notice{Tone: ui.Bad, Text: t.Sentence}
 		if t.Cause == network.ISP {
 			notice.Text = v.asnLabel(t.ASN) + t.Sentence[len("AS"+t.ASN):]
+		}
+		for _, other := range shown[i+1:] {
+			if samePlace(other) {
+				notice.Text += " It also has " + ui.Quantity(other.Value, other.Symptom.Unit()) + " " + other.Symptom.Title() + "."
+			}
 		}
 		if where["asn"] == "" || t.Cause != network.ISP {
 			notice.Actions = []ui.Link{{Text: "Evidence", Label: "Evidence: " + notice.Text, Href: v.link(t.Link)}}

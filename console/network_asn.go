@@ -30,10 +30,7 @@ func asnPage(v *visit) (ui.Page, error) {
 	asn, where := strconv.FormatUint(number, 10), v.filterFrom("region")
 	where["asn"] = asn
 	fresh, surveyed := v.freshness(telemetry.Network), v.surveyNetwork()
-	var charts []func() ui.Panel
-	for _, metric := range []string{"loss_up_ratio", "loss_down_ratio", rttP95, clamps, "corrections_per_1k", "late_input_ratio"} {
-		charts = append(charts, v.chart(metric, "region", where, 2))
-	}
+	charts := v.charts([]string{"loss_up_ratio", "loss_down_ratio", rttP95, clamps, "corrections_per_1k", "late_input_ratio"}, "region", where, 2)
 	period := v.periodPanel(where)
 
 	n := surveyed()

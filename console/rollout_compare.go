@@ -43,7 +43,7 @@ func (v *visit) frameTimesPanel(r rollout.Rollout) func() ui.Panel {
 		}))
 	}
 	where, scope := rowsOf(r, r.Baseline)
-	limit := v.limit(frameP99, v.window, where)
+	budgets := v.askMany(metrics.Request{Filter: where, From: v.window.from, To: v.window.to}, frameBudget)
 	return func() ui.Panel {
 		chart := &ui.Chart{Unit: "ratio", Across: ui.Durations}
 		panel := ui.Panel{
@@ -56,7 +56,8 @@ func (v *visit) frameTimesPanel(r rollout.Rollout) func() ui.Panel {
 			first, last = min(first, bin-1), max(last, bin+1)
 			return bin
 		}
-		if budget := limit(); budget != nil {
+		found, _ := budgets() // The frame times say why they cannot be read.
+		if budget := limitOf(frameP99, found); budget != nil {
 			chart.Marks = []ui.Mark{{Time: int64(1000 * budget.Value), Text: budget.Label}}
 			binOf(3000 * budget.Value) // Leaves room for its label.
 		}

@@ -34,6 +34,9 @@ func clickHouseOptions(rawURL string) (*clickhouse.Options, error) {
 	if options.MaxOpenConns == 0 {
 		options.MaxOpenConns = max(defaultPoolSize, options.MaxIdleConns)
 	}
+	if options.MaxIdleConns == 0 { // A page asks a dozen questions at once, and would connect for most.
+		options.MaxIdleConns = options.MaxOpenConns
+	}
 	return options, nil
 }
 

@@ -41,5 +41,9 @@
     <number_of_free_entries_in_pool_to_execute_mutation>2</number_of_free_entries_in_pool_to_execute_mutation>
     <number_of_free_entries_in_pool_to_lower_max_size_of_merge>2</number_of_free_entries_in_pool_to_lower_max_size_of_merge>
     <number_of_free_entries_in_pool_to_execute_optimize_entire_partition>2</number_of_free_entries_in_pool_to_execute_optimize_entire_partition>
+    {{- if .Library}}
+    <!-- Every merge would estimate each column's distinct values, which no query here gains from. -->
+    <auto_statistics_types></auto_statistics_types>
+    {{- end}}
   </merge_tree>
 </clickhouse>

@@ -17,7 +17,8 @@
 -- few dimensions that are asked for together, and each span, which is a bucket's
 -- length in seconds. Always read one family at one span. They share a table and
 -- a view because each further one would cost a part and its merges every second.
--- telemetry/metrics/families.go lists them for the planner.
+-- telemetry/metrics/families.go lists them for the planner. Small granules let a
+-- filter on one ASN or build skip most of each bucket.
 --
 -- A histogram maps buckets to counts. Bucket i holds (1.02^(i-1), 1.02^i], and
 -- bucket -32768 holds zero. sumMap adds a Map ten times as fast as a pair of arrays.
@@ -95,7 +96,7 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
 ORDER BY (family, span, time, build, region, map, mode, node)
 TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
-SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS frames_to_rollup TO frames_rollup AS
 SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds

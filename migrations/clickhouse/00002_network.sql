@@ -51,6 +51,8 @@ CREATE TABLE IF NOT EXISTS network (
     correction_count UInt64 ALIAS if(inputs IS NULL, 0, ifNull(corrections, 0)),
     jitter_base UInt64 ALIAS jitter_ms IS NOT NULL,
     jitter_sum Float64 ALIAS ifNull(jitter_ms, 0),
+    rtt_base UInt64 ALIAS rtt_ms IS NOT NULL,
+    rtt_sum Float64 ALIAS ifNull(rtt_ms, 0),
     rtt_hist Map(Int16, UInt64) ALIAS map(
         toInt16(if(ifNull(rtt_ms, 0) > 0, ceil(log(toFloat64(assumeNotNull(rtt_ms))) / log(1.02)), -32768)),
         toUInt64(rtt_ms IS NOT NULL)),
@@ -104,6 +106,8 @@ CREATE TABLE IF NOT EXISTS network_rollup (
     correction_count SimpleAggregateFunction(sum, UInt64),
     jitter_base SimpleAggregateFunction(sum, UInt64),
     jitter_sum SimpleAggregateFunction(sum, Float64),
+    rtt_base SimpleAggregateFunction(sum, UInt64),
+    rtt_sum SimpleAggregateFunction(sum, Float64),
     rtt_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
     rejected_base SimpleAggregateFunction(sum, UInt64),
     rejected_count SimpleAggregateFunction(sum, UInt64),
@@ -127,7 +131,7 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
 ORDER BY (family, span, time, asn, build, region, node, map, mode, platform, input_device, client_version)
 TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
-SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 64, min_compress_block_size = 8192;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS network_to_rollup TO network_rollup AS
 SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
@@ -152,6 +156,8 @@ FROM (
         sum(raw.correction_count) AS correction_count,
         sum(raw.jitter_base) AS jitter_base,
         sum(raw.jitter_sum) AS jitter_sum,
+        sum(raw.rtt_base) AS rtt_base,
+        sum(raw.rtt_sum) AS rtt_sum,
         sumMap(raw.rtt_hist) AS rtt_hist,
         sum(raw.rejected_base) AS rejected_base,
         sum(raw.rejected_count) AS rejected_count,

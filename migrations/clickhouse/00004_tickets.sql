@@ -71,7 +71,7 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
 ORDER BY (family, span, time, mode, band, outcome, schedule_version, region, build, map, platform, input_device, client_version)
 TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
-SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_rollup TO tickets_rollup AS
 SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds

@@ -78,7 +78,7 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
 ORDER BY (family, span, time, region, build, mode, kind, outcome, platform, client_version)
 TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
-SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 1024;
+SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS events_to_rollup TO events_rollup AS
 SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds

@@ -107,6 +107,8 @@ func networkMetrics() []definition {
 			"Median round-trip time, one sample for each player and window."),
 		define("rtt_p95_ms", "RTT p95", "ms", "rows", quantile("rtt_hist", 0.95),
 			"Round-trip time that 95% of player windows stay within."),
+		define("rtt_mean_ms", "Mean RTT", "ms", "rows", mean("rtt_sum", "rtt_base"),
+			"Mean round-trip time, which is quicker than a quantile over thousands of ASNs."),
 		define("jitter_ms", "Jitter", "ms", "rows", mean("jitter_sum", "jitter_base"),
 			"Mean jitter, one sample for each player and window."),
 		define("rewind_clamped_ratio", "Rewind clamps", "ratio", "shots", ratio("clamp"),

@@ -91,7 +91,7 @@ func TestEveryMetricLeavesOutWhatIsUnknown(t *testing.T) {
 		"loss_ratio": {0.04, 400}, "loss_up_ratio": {0.1, 100}, "loss_down_ratio": {0.02, 300},
 		"rtt_p50_ms": {40, 2}, "rtt_p95_ms": {200, 2}, "jitter_ms": {3.1, 1},
 		"rewind_clamped_ratio": {0.25, 8}, "late_input_ratio": {0.1, 50}, "corrections_per_1k": {30, 100},
-		"rtt_p10_ms": {40, 2}, "rejected_input_ratio": {0.04, 50}, "starved_per_1k": {60, 50}, "network_rows": {3, 3},
+		"rtt_p10_ms": {40, 2}, "rtt_mean_ms": {120, 2}, "rejected_input_ratio": {0.04, 50}, "starved_per_1k": {60, 50}, "network_rows": {3, 3},
 		"lossy_row_ratio": {1, 1}, "clamped_row_ratio": {1, 1}, "players": {2, 3}, "players_lossy": {1, 1}, "players_clamped": {1, 1},
 		"shots": {5, 5}, "hit_ratio": {0.75, 4}, "headshot_ratio": {0.5, 2},
 		"wait_p50_s": {20, 3}, "wait_p95_s": {600, 3}, "rating_spread_p50": {0, 2}, "rating_spread_p95": {180, 2},

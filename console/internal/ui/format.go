@@ -6,14 +6,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 )
 
 // Count writes a whole number with its thousands apart.
 func Count[N int | int64 | uint64](n N) string {
-	return message.NewPrinter(language.English).Sprintf("%d", n)
+	digits := fmt.Sprint(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
 }
 
 // Plural writes a count with its noun.

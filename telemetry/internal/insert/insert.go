@@ -25,6 +25,11 @@ import (
 func Settings() clickhouse.Settings {
 	return clickhouse.Settings{
 		"async_insert": 0,
+		// A view has summed its rows already.
+		"optimize_on_insert": 0,
+		// However many rows a view makes, they are one block: a retry could split several otherwise.
+		"min_insert_block_size_rows_for_materialized_views":  1 << 40,
+		"min_insert_block_size_bytes_for_materialized_views": 1 << 40,
 		// A backfill may touch every day that a row's time is allowed to lie in.
 		"max_partitions_per_insert_block": int(table.MaxAge.Hours()/24) + 3,
 	}
