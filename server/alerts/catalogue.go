@@ -28,7 +28,8 @@ func measured(name, title, metric string, minSamples uint64, settings Settings, 
 	known, _ := metrics.Lookup(metric)
 	return Rule{
 		Name: name, Title: title, Help: help, Unit: known.Unit, Settings: settings,
-		check: checkMetric(metric, by, minSamples), every: seldom, clearFor: time.Minute, groupBy: by[0],
+		check: checkMetric, measure: measure{metric, known.Stream, by, minSamples},
+		every: time.Minute, clearFor: 2*time.Minute - jitter, groupBy: by[0],
 	}
 }
 
@@ -133,8 +134,13 @@ func pipelineRules() []Rule {
 			check: checkClickHouse, every: often,
 		},
 		{
+			Name: "rules_blind", Title: "Rules cannot judge", Settings: on(Critical, 0, 120),
+			Help:  "Rules fail for another cause, such as queries that run out of time or memory.",
+			check: checkBlind, every: seldom, clearFor: time.Minute,
+		},
+		{
 			Name: "collector", Title: "Collector trouble", Settings: on(Warning, 0, 60),
-			Help:  "A collector is silent, behind, nearly full or unable to insert.",
+			Help:  "A collector is silent, behind, nearly full, unable to insert or holding results.",
 			check: checkCollectors, every: often, clearFor: seldom,
 		},
 		{

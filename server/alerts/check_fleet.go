@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -75,11 +76,12 @@ func checkStalled(s *survey, rule Rule) (findings []finding, err error) {
 		Players          int
 		Since            time.Time
 	}](s.ctx, s.db, `
-		SELECT t.mode, players, waiting_for, greatest(oldest, (
-			SELECT max(finished_at) FROM tickets WHERE mode = t.mode AND state = 'matched' AND finished_at > oldest)) AS since
+		SELECT t.mode, players, waiting_for, greatest(matched, least(oldest, (
+			SELECT min(created_at) FROM tickets WHERE mode = t.mode AND finished_at > matched))) AS since
 		FROM (SELECT mode, sum(jsonb_array_length(members))::int AS players, min(created_at) AS oldest, mode() WITHIN GROUP (ORDER BY waiting_for) AS waiting_for
-			FROM tickets WHERE state = 'waiting' GROUP BY 1) t JOIN modes ON name = t.mode
-		WHERE players >= 2 * teams * team_size ORDER BY 1`)
+			FROM tickets WHERE state = 'waiting' GROUP BY 1) t JOIN modes ON name = t.mode,
+			LATERAL (SELECT coalesce(max(finished_at), $1) AS matched FROM tickets WHERE mode = t.mode AND state = 'matched' AND finished_at > $1) last
+		WHERE players >= 2 * teams * team_size ORDER BY 1`, s.now.Add(-2*time.Duration(min(rule.Limit, maxForS))*time.Second-time.Minute))
 	for _, row := range rows {
 		idle := s.now.Sub(row.Since).Seconds()
 		if !rule.past(idle) {
@@ -95,7 +97,10 @@ func checkStalled(s *survey, rule Rule) (findings []finding, err error) {
 }
 
 // regionSum adds up what a region's nodes last reported.
-type regionSum struct{ ready, target, pending int }
+type regionSum struct{ ready, target, lostTarget, pending int }
+
+// missedFor is how long a silent node's servers count as missing from a region that has others.
+const missedFor = 15 * time.Minute
 
 func (s *survey) byRegion(judge func(region string, sum regionSum) (finding, bool)) (findings []finding, err error) {
 	nodes, err := s.nodes()
@@ -105,9 +110,13 @@ func (s *survey) byRegion(judge func(region string, sum regionSum) (finding, boo
 			continue
 		}
 		sum := sums[node.Region]
-		if sum.pending += node.PendingResults; !node.Silent(s.now) { // A silent node's servers are gone, but its results are still owed.
+		if sum.pending += node.PendingResults; s.now.Sub(node.LastSeen) < missedFor {
 			sum.target += node.ReadyTarget
-			for _, ready := range node.Ready {
+		} else {
+			sum.lostTarget += node.ReadyTarget
+		}
+		for _, ready := range node.Ready {
+			if !node.Silent(s.now) {
 				sum.ready += ready
 			}
 		}
@@ -124,6 +133,7 @@ func (s *survey) byRegion(judge func(region string, sum regionSum) (finding, boo
 
 func checkReadyBuffer(s *survey, rule Rule) ([]finding, error) {
 	return s.byRegion(func(region string, sum regionSum) (finding, bool) {
+		sum.target = cmp.Or(sum.target, sum.lostTarget)
 		ratio := float64(sum.ready) / float64(max(sum.target, 1))
 		return finding{value: ratio, summary: fmt.Sprintf("Ready servers for %s: %d of the %d aimed for, and the limit is %s.", region, sum.ready, sum.target, quantity(rule.Limit, "ratio"))},
 			sum.target > 0 && rule.past(ratio)

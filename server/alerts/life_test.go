@@ -159,6 +159,6 @@ func TestLosingTheDataResolvesNothingAndIsAnAlertOfItsOwn(t *testing.T) {
 
 	f.watcher = working
 	f.send(telemetry.Frames, 1, `{"match":"m1","region":"eu","build":"2.0","map":"dust","frame_histogram":[[900,6000]]}`)
-	f.after(seldom)
+	f.after(time.Minute)
 	Equal(t, f.states(), nil)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tickwatch/tickwatch/internal/actor"
@@ -24,11 +25,12 @@ import (
 
 type fleet struct {
 	*testing.T
-	db      *pgxpool.Pool
-	sink    *warehouse.Sink
-	watcher *Watcher
-	now     time.Time
-	serial  int
+	db         *pgxpool.Pool
+	clickhouse driver.Conn
+	sink       *warehouse.Sink
+	watcher    *Watcher
+	now        time.Time
+	serial     int
 }
 
 func deadClickHouse(t *testing.T) *metrics.Reader {
@@ -53,6 +55,7 @@ func newFleet(t *testing.T, only ...string) *fleet {
 
 func (f *fleet) withTelemetry() *fleet {
 	conn := dbtest.ClickHouse(f)
+	f.clickhouse = conn
 	f.sink, f.watcher = warehouse.NewSink(conn, warehouse.Config{Clock: func() time.Time { return f.now }}), NewWatcher(f.db, metrics.NewReader(conn))
 	return f
 }

@@ -50,8 +50,9 @@ type Rule struct {
 	CheckedAt *time.Time `json:"checked_at,omitempty"`
 	Error     string     `json:"error,omitempty" doc:"Why its last check could not judge."`
 
-	check check
-	every time.Duration
+	check   check
+	measure measure
+	every   time.Duration
 	// clearFor keeps a value that hovers at its limit from firing again and again.
 	clearFor time.Duration
 	groupBy  string

@@ -27,18 +27,32 @@ type survey struct {
 	*Watcher
 	ctx     context.Context
 	now     time.Time
+	rules   []Rule
 	open    []Alert
 	queries chan struct{}
 
 	nodes      func() ([]matches.Node, error)
 	collectors func() ([]pipeline.Collector, error)
 	troubles   func() ([]network.Trouble, error)
-	gaps       func() ([]finding, error)
+	answers    func() bool
+	// measures has one statement for each group of rules.
+	measures map[string]func() (map[string]metrics.Result, error)
+	gaps     func() ([]finding, error)
 }
 
 func (w *Watcher) newSurvey(ctx context.Context, rules []Rule, open []Alert, now time.Time) *survey {
-	s := &survey{Watcher: w, ctx: ctx, now: now, open: open, queries: make(chan struct{}, maxQueries)}
+	s := &survey{Watcher: w, ctx: ctx, now: now, rules: rules, open: open, queries: make(chan struct{}, maxQueries)}
+	s.answers = sync.OnceValue(func() bool { return w.reader.Ping(ctx) == nil })
+	s.measures = map[string]func() (map[string]metrics.Result, error){}
+	wanted := map[string][]string{}
 	for _, rule := range rules {
+		if m := rule.measure; m.metric != "" && rule.Enabled {
+			wanted[m.group()] = append(wanted[m.group()], m.metric)
+			s.measures[m.group()] = sync.OnceValues(func() (map[string]metrics.Result, error) {
+				from, to := s.recent()
+				return s.query(metrics.Request{By: m.by, From: from, To: to}, wanted[m.group()]...)
+			})
+		}
 		if rule.Name == missingData {
 			s.gaps = sync.OnceValues(func() ([]finding, error) { return s.findGaps(time.Duration(rule.Limit) * time.Second) })
 		}
@@ -75,10 +89,10 @@ func (s *survey) run(rule Rule) (findings []finding, err error) {
 	return rule.check(s, rule)
 }
 
-func (s *survey) query(metric string, by []string, from, to time.Time) (metrics.Result, error) {
+func (s *survey) query(request metrics.Request, names ...string) (map[string]metrics.Result, error) {
 	s.queries <- struct{}{}
 	defer func() { <-s.queries }()
-	return s.reader.Query(s.ctx, metrics.Request{Metric: metric, By: by, From: from, To: to}, s.now)
+	return s.reader.QueryMany(s.ctx, request, names, s.now)
 }
 
 // about names a finding's subject, as in "build 1.4, map dust".

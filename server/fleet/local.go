@@ -184,7 +184,7 @@ func (l *Local) Scale(ctx context.Context, now time.Time) error {
 // spooled as node_lost, to be forwarded now or after a restart.
 func (l *Local) Close() {
 	l.mu.Lock()
-	l.closed = true
+	l.closed, l.targets = true, nil
 	for _, s := range l.servers {
 		s.lostWithNode = s.state == allocated
 		s.end()

@@ -3,6 +3,7 @@ package network
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
@@ -18,6 +20,8 @@ const (
 	Window = time.Minute
 	// bucket is that of the finest rollup.
 	bucket = 10 * time.Second
+	// maxLateness is how far back the window follows rows that arrive late.
+	maxLateness = 3 * time.Minute
 	// rememberFor is how long a trouble keeps its baseline and its lower bar after it was last seen.
 	rememberFor = 10 * time.Minute
 	// A survey of over manyNetworks is too dear to repeat for a page, until it is reuseFor old.
@@ -30,7 +34,9 @@ const (
 // Detector finds troubles. It keeps the week's baseline for the hour, and the
 // troubles that are going on, so use one for the life of the process.
 type Detector struct {
-	read    source
+	read source
+	// newest, if set, finds the time of the newest row.
+	newest  func(ctx context.Context, now time.Time) (time.Time, error)
 	loading singleflight.Group
 
 	mu       sync.Mutex
@@ -41,7 +47,13 @@ type Detector struct {
 }
 
 // NewDetector returns a detector that reads the network stream.
-func NewDetector(reader *metrics.Reader) *Detector { return newDetector(fromReader(reader)) }
+func NewDetector(reader *metrics.Reader) *Detector {
+	d := newDetector(fromReader(reader))
+	d.newest = func(ctx context.Context, now time.Time) (time.Time, error) {
+		return reader.Newest(ctx, telemetry.Network, now)
+	}
+	return d
+}
 
 func newDetector(read source) *Detector {
 	return &Detector{read: read, weeks: map[int64]week{}, ongoing: ongoing{}, lastSeen: map[troubleKey]time.Time{}}
@@ -58,6 +70,13 @@ func (d *Detector) Troubles(ctx context.Context, limits map[Symptom]float64, now
 		return nil, err
 	}
 	return survey.Troubles, nil
+}
+
+// Heard reports whether the last judgement had rows from a region or, with none named, from any.
+func (d *Detector) Heard(region string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.latest != nil && slices.ContainsFunc(d.latest.scene.isps, func(c cell) bool { return region == "" || c.Region == region })
 }
 
 // Survey judges the Window that ends at a time, or now if that is sooner.
@@ -82,6 +101,14 @@ func (d *Detector) Survey(ctx context.Context, limits map[Symptom]float64, at, n
 func (d *Detector) afresh(ctx context.Context, limits map[Symptom]float64, now time.Time) (*Survey, error) {
 	to := now.Truncate(bucket)
 	s, err := d.look(ctx, to)
+	if err == nil && len(s.isps) == 0 && d.newest != nil {
+		// A studio that ships once a minute, or whose clocks are slow, must not go unwatched.
+		var newest time.Time
+		if newest, err = d.newest(ctx, now); err == nil && newest.Before(to) && now.Sub(newest) < maxLateness {
+			to = newest.Truncate(bucket).Add(bucket)
+			s, err = d.look(ctx, to)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -94,14 +121,17 @@ func (d *Detector) afresh(ctx context.Context, limits map[Symptom]float64, now t
 }
 
 func (d *Detector) look(ctx context.Context, to time.Time) (s scene, err error) {
+	if s.isps, err = d.read(ctx, "asn", to.Add(-Window), to); err != nil || len(s.isps) == 0 {
+		return s, err
+	}
 	group, together := errgroup.WithContext(ctx)
-	for by, cells := range map[string]*[]cell{"asn": &s.isps, "node": &s.nodes, "build": &s.builds} {
+	for by, cells := range map[string]*[]cell{"node": &s.nodes, "build": &s.builds} {
 		group.Go(func() (err error) {
 			*cells, err = d.read(together, by, to.Add(-Window), to)
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil || len(s.isps) == 0 {
+	if err := group.Wait(); err != nil {
 		return s, err
 	}
 	s.week, err = d.weekAt(ctx, to.Add(-Window/2).Truncate(time.Hour))

@@ -73,10 +73,15 @@ func (c Collector) SpoolRatio() float64 {
 	return float64(c.SpoolBytes) / float64(max(c.SpoolLimitBytes, 1))
 }
 
+// resultsLimit is more than a node's matches end with in one round of forwarding.
+const resultsLimit = 20
+
 // Problem completes "the collector …" with the worst that keeps its rows from
 // ClickHouse. It is empty if nothing does.
 func (c Collector) Problem(now time.Time) string {
 	switch {
+	case c.Silent(now) && now.Sub(c.SeenAt) > time.Hour && c.LagS < LagLimit.Seconds() && c.ResultsPending == 0:
+		return "" // It held nothing, and has most likely been replaced under another name.
 	case c.Silent(now):
 		return "has stopped reporting"
 	case c.Stopped && (c.LagS > 0 || c.ResultsPending > 0):
@@ -91,6 +96,8 @@ func (c Collector) Problem(now time.Time) string {
 		return fmt.Sprintf("has filled over %.0f%% of its spool", 100*SpoolLimit)
 	case c.LagS > LagLimit.Seconds():
 		return fmt.Sprintf("is more than %.0f s behind", LagLimit.Seconds())
+	case c.ResultsPending > resultsLimit:
+		return fmt.Sprintf("holds %d results that the control plane has not taken", c.ResultsPending)
 	case c.Quarantined > 0:
 		return "has set aside batches that cannot be stored"
 	}

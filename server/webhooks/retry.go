@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tickwatch/tickwatch/internal/events"
 	"github.com/tickwatch/tickwatch/internal/pg"
 )
 
@@ -58,6 +59,13 @@ func (s *Sender) Prune(ctx context.Context) error {
 		DELETE FROM webhook_deliveries WHERE id IN (
 			SELECT id FROM webhook_deliveries WHERE queued_at < $1 OR webhook_key NOT IN (SELECT key FROM webhooks) LIMIT $2)`,
 		now.Add(-retention), pruneBatch)
+	if err != nil {
+		return err
+	}
+	// After an outage of Alertmanager, old refreshes would revive alerts that have since been resolved.
+	_, err = s.DB.Exec(ctx, `
+		DELETE FROM webhook_deliveries WHERE state = 'pending' AND webhook_key IN (SELECT key FROM webhooks WHERE kind = $1)
+		AND event->>'type' = $2 AND queued_at < $3`, Alertmanager, events.AlertRefresh, now.Add(-alertLife))
 	return err
 }
 

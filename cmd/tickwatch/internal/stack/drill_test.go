@@ -65,6 +65,13 @@ func TestTheHealthyBuildReachesEveryone(t *testing.T) {
 	passed(t, launch(t, reduced(t, "healthy-build", 40))())
 }
 
+func TestAResultsOutageVoidsNothingAndEachResultCountsOnce(t *testing.T) {
+	t.Parallel()
+	config := reduced(t, "results-outage", 4)
+	config.Drill.Fleet.Nodes = 3
+	passed(t, launch(t, config)())
+}
+
 func TestAWatcherStartsTheClockAndTheirActionsCount(t *testing.T) {
 	t.Parallel()
 	config := reduced(t, "healthy-build", 2)
