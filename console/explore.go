@@ -111,7 +111,7 @@ func (v *visit) valuesTable(request metrics.Request, result metrics.Result) *ui.
 	for _, dimension := range request.By {
 		table.Columns = append(table.Columns, ui.Column{Title: label(dimensionWords(dimension))})
 	}
-	table.Columns = append(table.Columns, ui.Column{Title: metric.Title, Unit: metric.Unit}, ui.Column{Title: "Samples (" + metric.SamplesOf + ")", Unit: "count"})
+	table.Columns = append(table.Columns, ui.Column{Title: metric.Title, Unit: metric.Unit}, ui.Column{Title: label(metric.SamplesOf) + " seen", Unit: "count"})
 	if slices.Contains(request.By, "asn") {
 		v.nameASNs(len(result.Items), func(i int) string { return result.Items[i].Dims["asn"] })
 	}

@@ -99,7 +99,7 @@ func (q question) parameters() url.Values {
 func (v *visit) exploreFields(q question) []ui.Field {
 	metric := ui.Field{Name: "metric", Label: "Metric", Value: q.metric.Name}
 	for _, entry := range metrics.Catalogue() {
-		metric.Options = append(metric.Options, ui.Option{Value: entry.Name, Text: fmt.Sprintf("%s: %s", label(string(entry.Stream)), entry.Title)})
+		metric.Options = append(metric.Options, ui.Option{Value: entry.Name, Text: fmt.Sprintf("%s (%s)", entry.Title, entry.Stream)})
 	}
 	fields := []ui.Field{metric}
 	dimensions := []ui.Option{{Text: "Nothing"}}

@@ -33,7 +33,7 @@ func TestExploreAnswersWithAChartATableItsSQLAndFiles(t *testing.T) {
 	narrowed := s.click(page, "=<b>o'eu")
 	Contains(t, narrowed.text(), `SET param_region = '=<b>o\'eu';`, "Region is")
 	Equal(t, strings.Contains(narrowed.text(), "AS77"), false)
-	Contains(t, s.click(narrowed, "CSV").html, "Region,ASN,Packet loss (ratio),Samples (packets)\n'=<b>o'eu,AS9,0.009,1000\n")
+	Contains(t, s.click(narrowed, "CSV").html, "Region,ASN,Packet loss (ratio),Packets seen\n'=<b>o'eu,AS9,0.009,1000\n")
 	Contains(t, s.get("/explore?metric=loss_ratio&asn=77&step=7m&csv=series").html, "\n2030-03-01T18:00:00Z,0.9,10\n")
 
 	Contains(t, s.get("/explore?metric=loss_ratio&by=match&filter=node").text(), "reads raw rows", "Node is")
