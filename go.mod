@@ -63,3 +63,5 @@ require (
 	golang.org/x/net v0.63.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
 )
+
+ignore ./bin

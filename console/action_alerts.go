@@ -28,7 +28,9 @@ func planAcknowledge(v *visit, in url.Values) (plan, error) {
 			Effects: []string{alert.Summary, "Others see that you are dealing with it, and its hourly reminders stop. It fires until it is resolved."},
 			Hidden:  carry(in, "alert", "undo"), Submit: "Acknowledge", Cancel: alertPath(alert.ID),
 		},
-		apply: func(intent audit.Intent) (audit.ID, error) { return alerts.Acknowledge(v.ctx, v.DB, intent, alert.ID, taken) },
+		apply: func(intent audit.Intent) (audit.ID, error) {
+			return alerts.Acknowledge(v.ctx, v.DB, intent, alert.ID, taken)
+		},
 	}
 	if !taken {
 		p.title, p.command = "Hand back alert "+in.Get("alert"), append(p.command, "--undo")
@@ -47,6 +49,7 @@ func planSilence(v *visit, in url.Values) (plan, error) {
 	fields := []ui.Field{
 		{Name: "duration_s", Label: "For", Value: "1h", Options: []ui.Option{
 			{Value: "15m", Text: "15 minutes"}, {Value: "1h", Text: "1 hour"}, {Value: "6h", Text: "6 hours"}, {Value: "24h", Text: "24 hours"}, {Value: "168h", Text: "7 days"},
+			{Value: "720h", Text: "30 days"},
 		}},
 		{Name: "rule", Label: "Rule", Options: rules},
 	}
@@ -54,7 +57,7 @@ func planSilence(v *visit, in url.Values) (plan, error) {
 		if value := strings.TrimSpace(in.Get("label_" + name)); value != "" {
 			scope.Labels[name] = value
 		}
-		if in.Has("label_"+name) || (in.Get("rule") == "" && slices.Contains([]string{"region", "build", "asn", "node"}, name)) {
+		if in.Has("label_"+name) || (in.Get("rule") == "" && slices.Contains([]string{"region", "build", "map", "mode", "asn", "node"}, name)) {
 			fields = append(fields, ui.Field{Name: "label_" + name, Label: label(name), Help: "Empty for any."})
 		}
 	}
@@ -62,7 +65,7 @@ func planSilence(v *visit, in url.Values) (plan, error) {
 	command := []string{"alert", "silence"}
 	if scope.Check() == nil {
 		covered := slices.DeleteFunc(w.open, func(a alerts.Alert) bool { return !scope.Covers(a) })
-		effects = append(effects, "As filled in, it covers "+ui.Plural(len(covered), "open alert", "open alerts")+".")
+		effects = append(effects, "With the values first shown here, it covers "+ui.Plural(len(covered), "open alert", "open alerts")+".")
 	}
 	if scope.Rule != "" {
 		command = append(command, scope.Rule)

@@ -60,22 +60,21 @@ func severityTone(severity alerts.Severity) ui.Tone {
 	return ui.Warn
 }
 
-// alertNotices has one notice for each group that fires, and says so if rules cannot judge.
-func (v *visit) alertNotices(w watch) (notices []ui.Notice) {
+// alertNotices sums up what fires, with a way to silence each group of several, and says so if rules cannot judge.
+func (v *visit) alertNotices(w watch) []ui.Notice {
+	notices := w.firing()
 	for _, group := range alerts.Groups(w.loud()) {
-		first := group.Alerts[0]
-		notice := ui.Notice{Tone: severityTone(first.Severity), Text: group.Summary(), Actions: []ui.Link{{Text: "Evidence", Href: first.Link, Label: "Evidence for alert " + ui.Count(first.ID)}}}
-		if len(group.Alerts) == 1 {
-			notice.Actions = append(notice.Actions, v.alertActions(w, first)...)
-		} else {
-			notice.Actions = append(notice.Actions, v.offerSilence(alerts.Scope{Rule: group.Rule, Labels: group.Labels})...)
+		if scope := (alerts.Scope{Rule: group.Rule, Labels: group.Labels}); len(group.Alerts) > 1 {
+			notices = append(notices, ui.Notice{
+				Tone: severityTone(group.Alerts[0].Severity), Text: fmt.Sprintf("%d of them are %s.", len(group.Alerts), scope), Actions: v.offerSilence(scope),
+			})
 		}
-		notices = append(notices, notice)
 	}
 	var blind []alerts.Rule
 	unchecked := 0
 	for _, rule := range w.rules {
-		if rule.Enabled && (rule.CheckedAt == nil || v.now.Sub(*rule.CheckedAt) > uncheckedAfter) {
+		justEdited := rule.CheckedAt == nil && rule.Version > 0
+		if rule.Enabled && !justEdited && (rule.CheckedAt == nil || v.now.Sub(*rule.CheckedAt) > uncheckedAfter) {
 			unchecked++
 		} else if rule.Enabled && rule.Error != "" {
 			blind = append(blind, rule)
@@ -93,9 +92,17 @@ func (v *visit) alertNotices(w watch) (notices []ui.Notice) {
 
 // firingNotice points other pages to the alerts.
 func (v *visit) firingNotice() []ui.Notice {
-	w, err := v.loadWatch()
+	w, _ := v.loadWatch() // The page's other reads of PostgreSQL report a failure.
+	notices := w.firing()
+	for i := range notices {
+		notices[i].Actions = []ui.Link{{Text: "Alerts", Href: "/alerts"}}
+	}
+	return notices
+}
+
+func (w watch) firing() []ui.Notice {
 	loud := w.loud()
-	if err != nil || len(loud) == 0 {
+	if len(loud) == 0 {
 		return nil
 	}
 	var titles []string
@@ -105,7 +112,7 @@ func (v *visit) firingNotice() []ui.Notice {
 		}
 	}
 	text := fmt.Sprintf("%s firing: %s.", ui.Plural(len(loud), "alert is", "alerts are"), strings.Join(titles, "; "))
-	return []ui.Notice{{Tone: severityTone(loud[0].Severity), Text: text, Actions: []ui.Link{{Text: "Alerts", Href: "/alerts"}}}}
+	return []ui.Notice{{Tone: severityTone(loud[0].Severity), Text: text}}
 }
 
 func (v *visit) alertActions(w watch, alert alerts.Alert) (links []ui.Link) {
@@ -165,7 +172,7 @@ func alertsPage(v *visit) (ui.Page, error) {
 	for _, group := range alerts.Groups(w.open) {
 		for _, a := range group.Alerts {
 			open.Add(v.alertState(w, a), ui.Text(w.rule(a.Rule).Title), ui.Prose(a.Summary).To(alertPath(a.ID)), ui.When(a.StartedAt, v.now),
-				v.alertHandling(w, a), ui.Cell{Actions: v.alertActions(w, a)})
+				v.alertHandling(w, a), ui.Cell{Actions: append([]ui.Link{{Text: "Evidence", Href: a.Link, Label: "Evidence for alert " + ui.Count(a.ID)}}, v.alertActions(w, a)...)})
 		}
 	}
 	silences := &ui.Table{Columns: append(ui.Columns("Covers", "Ends", "By", "Why"), ui.ActionColumn())}
@@ -191,7 +198,7 @@ func alertsPage(v *visit) (ui.Page, error) {
 		Panels: []ui.Panel{
 			{ID: "open", Title: "Firing and pending", Table: open, Empty: "Nothing is past a limit."},
 			{ID: "silences", Title: "Silences", Note: "Silenced alerts still show, but are not sent", Table: silences, Empty: "None is in force."},
-			{ID: "resolved", Title: "Resolved", Table: resolved, Error: v.explain(err), Empty: "No alert has fired in the last 90 days."},
+			{ID: "resolved", Title: "Resolved", Table: resolved, Error: v.explain(err), Empty: "No alert has been resolved in the last 90 days."},
 		},
 	}, nil
 }

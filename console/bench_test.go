@@ -157,12 +157,12 @@ func (f *fleet) timePages(paths []string) map[string]timing {
 		Do(f, Routes(f.Context(), router, Config{DB: f.db, Metrics: f.reader, Clock: func() time.Time { return f.now }, Log: log}))
 		current.Store(router)
 		if i == 0 {
-			Do(f, Must(client.PostForm(server.URL+"/sign-in", url.Values{"name": {"admin"}, "password": {password}, "next": {"/audit"}}))(f).Body.Close())
+			Do(f, Must(client.PostForm(server.URL+"/sign-in", url.Values{"name": {"admin"}, "password": {password}, "next": {"/audit"}}))(f).Body.Close()) //nolint:bodyclose // It is, through Must.
 		}
 		took := make([]time.Duration, 1+f.requests)
 		for n := range took {
 			began := time.Now()
-			response := Must(client.Get(server.URL + path))(f)
+			response := Must(client.Get(server.URL + path))(f) //nolint:bodyclose // Closed below, through Do.
 			body := Must(io.ReadAll(response.Body))(f)
 			took[n] = time.Since(began)
 			Do(f, response.Body.Close())

@@ -20,8 +20,8 @@ const maxLines = 6
 
 // chart starts the queries for a metric over the page's period, with a line for
 // each value of a dimension, and returns what makes its panel.
-func (v *visit) chart(name, by string, where filter, columns int) func() ui.Panel {
-	return v.charts([]string{name}, by, where, columns)[0]
+func (v *visit) chart(name, by string, columns int) func() ui.Panel {
+	return v.charts([]string{name}, by, nil, columns)[0]
 }
 
 // charts is chart for several metrics of one stream, which share a query where they can.
@@ -132,7 +132,7 @@ func (v *visit) chartMarks() (marks []ui.Mark) {
 	entries, _ := v.marks()
 	for _, entry := range entries {
 		noun, _, _ := strings.Cut(entry.Action, ".")
-		if !slices.Contains([]string{"user", "token", "match", "player"}, noun) {
+		if !slices.Contains([]string{"user", "token", "match", "player", "alert", "alert_rule", "silence", "webhook", "import"}, noun) && entry.Action != "build.register" {
 			marks = append(marks, ui.Mark{Time: entry.Time.Unix(), Text: entry.Actor + ": " + entry.Summary})
 		}
 	}

@@ -23,7 +23,7 @@ func overviewPage(v *visit) (ui.Page, error) {
 	network := v.watchNetwork()
 	waits := v.measure(v.window, nil, []string{"mode", "band"}, waitP95)
 	totals := v.measure(v.window, nil, nil, frameP99, frameOverruns, loss, clamps, waitP95)
-	charts := []func() ui.Panel{v.chart(frameP99, "build", nil, 3), v.chart(loss, "asn", nil, 3), v.chart(waitP95, "band", nil, 3)}
+	charts := []func() ui.Panel{v.chart(frameP99, "build", 3), v.chart(loss, "asn", 3), v.chart(waitP95, "band", 3)}
 
 	census, err := matches.Count(v.ctx, v.DB)
 	if err != nil {
@@ -86,7 +86,7 @@ func answer(notices []ui.Notice, calm ui.Notice) []ui.Notice {
 		notices = slices.Insert(notices, 0, calm)
 	}
 	if more := len(notices) - maxNotices; more > 1 {
-		return append(notices[:maxNotices], ui.Notice{Tone: ui.Thin, Text: fmt.Sprintf("And %d more, which the tables show.", more)})
+		return append(notices[:maxNotices], ui.Notice{Tone: ui.Thin, Text: fmt.Sprintf("And %d more that matter less.", more)})
 	}
 	return notices
 }

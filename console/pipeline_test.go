@@ -30,7 +30,8 @@ func TestThePipelinePageTellsOfAnOutageOfClickHouse(t *testing.T) {
 			status.Finding{Kind: status.Capped, Stream: "shots", Reason: "build", Count: 1, Sample: "junk-7"},
 			status.Finding{Kind: status.Dropped, Reason: "queue_full", Count: 3})
 	}
-	hear("gone", status.State{}, -time.Hour)
+	hear("gone", status.State{}, -30*time.Minute)
+	hear("replaced", status.State{}, -2*time.Hour)
 	page := s.get("/pipeline")
 	Contains(t, page.text(), "Each of 60 collectors (eu/00, eu/01, eu/02, eu/03, eu/04, …) cannot insert into ClickHouse: connection refused.",
 		"gone has stopped reporting.", "120 rows were rejected", "180 rows were dropped", "60 values were stored under an overflow label",

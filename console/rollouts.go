@@ -86,6 +86,9 @@ func rolloutState(r rollout.Rollout) ui.Cell {
 
 // label makes a heading of a name in snake case.
 func label(name string) string {
+	if name == "asn" {
+		return "ASN"
+	}
 	return strings.TrimSuffix(sentence(strings.ReplaceAll(name, "_", " ")), ".")
 }
 

@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tickwatch/tickwatch/server/network"
@@ -28,7 +29,7 @@ func measured(name, title, metric string, minSamples uint64, settings Settings, 
 	known, _ := metrics.Lookup(metric)
 	return Rule{
 		Name: name, Title: title, Help: help, Unit: known.Unit, Settings: settings,
-		check: checkMetric, measure: measure{metric, known.Stream, by, minSamples},
+		Labels: by, check: checkMetric, measure: measure{metric, known.Stream, by, minSamples},
 		every: time.Minute, clearFor: 2*time.Minute - jitter, groupBy: by[0],
 	}
 }
@@ -37,8 +38,8 @@ func buildRules() []Rule {
 	return []Rule{
 		{
 			Name: "crashes", Title: "Crashes", Unit: "per_10k", Settings: on(Critical, objective.CrashesPer10K, 0),
-			Help:  "Crashes among the matches in play in the last 15 minutes, by build and map, beyond what chance explains.",
-			check: checkCrashes, every: seldom, clearFor: time.Minute, groupBy: "build",
+			Help:   "Crashes among the matches in play in the last 15 minutes, by build and map, beyond what chance explains.",
+			Labels: []string{"build", "map"}, check: checkCrashes, every: seldom, clearFor: time.Minute, groupBy: "build",
 		},
 		measured("frame_overruns", "Frames over budget", "frame_overrun_ratio", 5000, on(Warning, objective.Of("frame_overrun_ratio").Limit, 120),
 			"Frames over their budget, by build and map. 1% is the same as a p99 at the budget.", "build", "map"),
@@ -46,8 +47,8 @@ func buildRules() []Rule {
 			"Frame time p99 by build and map, whatever the budget. 15.6 ms is a whole tick at 64 Hz.", "build", "map"),
 		{
 			Name: "against_halt", Title: "Match against a halt", Settings: on(Critical, 0, 0),
-			Help:  "Another matchmaker has started a match on a halted build in the last 5 minutes.",
-			check: checkAgainstHalt, every: often, groupBy: "build",
+			Help:   "Another matchmaker has started a match on a halted build in the last 5 minutes.",
+			Labels: []string{"build", "map"}, check: checkAgainstHalt, every: often, groupBy: "build",
 		},
 	}
 }
@@ -58,10 +59,11 @@ func networkRules() (rules []Rule) {
 		if symptom == network.Loss || symptom == network.Clamps {
 			severity = Critical
 		}
+		title := strings.ToUpper(symptom.Title()[:1]) + symptom.Title()[1:]
 		rules = append(rules, Rule{
-			Name: networkPrefix + string(symptom), Title: symptom.Title(), Unit: symptom.Unit(), Settings: on(severity, network.DefaultLimits()[symptom], 30),
-			Help:  symptom.Title() + " over the limit and well over the usual, laid to an ISP, a region, a node or a build.",
-			check: checkNetwork(symptom), every: often, clearFor: 90 * time.Second, groupBy: "region",
+			Name: networkPrefix + string(symptom), Title: title, Unit: symptom.Unit(), Settings: on(severity, network.DefaultLimits()[symptom], 30),
+			Help:   title + " over the limit and well over the usual, laid to an ISP, a region, a node or a build.",
+			Labels: []string{"region", "asn", "node", "build", "cause"}, check: checkNetwork(symptom), every: often, clearFor: 90 * time.Second, groupBy: "region",
 		})
 	}
 	return rules
@@ -75,8 +77,8 @@ func matchmakingRules() []Rule {
 		measured("rejected_proposals", "Rejected proposals", "proposal_rejected_ratio", 50, on(Warning, 0.1, 120), "Proposed matches that were withdrawn or declined, by mode.", "mode"),
 		{
 			Name: "matchmaker_stalled", Title: "Stalled matchmaker", Unit: "s", Settings: on(Critical, 120, 0),
-			Help:  "Time without a new match, in a mode where players for two matches wait.",
-			check: checkStalled, every: seldom,
+			Help:   "Time without a new match, in a mode where players for two matches wait.",
+			Labels: []string{"mode"}, check: checkStalled, every: seldom,
 		},
 	}
 }
@@ -85,8 +87,8 @@ func playerRules() []Rule {
 	return []Rule{
 		{
 			Name: "players_below_forecast", Title: "Players below forecast", Unit: "ratio", Below: true, Settings: on(Critical, 0.5, 120),
-			Help:  "Players in a match, by platform, against the same time a week ago or, in the first week, a day ago.",
-			check: checkForecast, every: time.Minute, clearFor: 2 * time.Minute,
+			Help:   "Players in a match, by platform, against the same time a week ago or, in the first week, a day ago.",
+			Labels: []string{"platform"}, check: checkForecast, every: time.Minute, clearFor: 2 * time.Minute,
 		},
 		measured("failed_joins", "Failed joins", "join_failed_ratio", 100, on(Critical, 0.05, 60),
 			"Players who never reached their match, by platform and client version.", "platform", "client_version"),
@@ -99,8 +101,8 @@ func fleetRules() []Rule {
 	return []Rule{
 		{
 			Name: "ready_buffer", Title: "Ready buffer", Unit: "ratio", Below: true, Settings: on(Critical, 0.3, 60),
-			Help:  "Ready servers against the target that the nodes report, by region.",
-			check: checkReadyBuffer, every: often, clearFor: time.Minute,
+			Help:   "Ready servers against the target that the nodes report, by region.",
+			Labels: []string{"region"}, check: checkReadyBuffer, every: often, clearFor: time.Minute,
 		},
 		measured("time_to_ready", "Slow server starts", "time_to_ready_p95_s", 5, on(Warning, 120, 120), "Time to Ready p95, by build and region.", "build", "region"),
 		measured("failed_starts", "Failed server starts", "start_failed_ratio", 5, on(Critical, 0.1, 60), "Servers that never became Ready, by build and region.", "build", "region"),
@@ -108,14 +110,14 @@ func fleetRules() []Rule {
 		measured("allocation_failures", "Failed allocations", "allocation_failed_ratio", 100, on(Critical, 0.25, 120), "Allocations that found no server or failed, by region.", "region"),
 		{
 			Name: "matches_terminated", Title: "Matches lost with a node", Unit: "count", Settings: on(Critical, 0, 0),
-			Help:  "Matches that their node took down in the last 5 minutes. No build is blamed for them.",
-			check: checkTerminated, every: seldom, groupBy: "region",
+			Help:   "Matches that their node took down in the last 5 minutes. No build is blamed for them.",
+			Labels: []string{"region", "node"}, check: checkTerminated, every: seldom, groupBy: "region",
 		},
 		measured("voided_matches", "Voided matches", "voided_ratio", 200, on(Warning, 0.02, 120), "Ended matches that are void, by region.", "region"),
 		{
 			Name: "results_pending", Title: "Results pending", Unit: "count", Settings: on(Critical, 50, 60),
-			Help:  "Results that wait on the nodes' disks, by region.",
-			check: checkResultsPending, every: often, clearFor: seldom,
+			Help:   "Results that wait on the nodes' disks, by region.",
+			Labels: []string{"region"}, check: checkResultsPending, every: often, clearFor: seldom,
 		},
 		measured("result_delay", "Late ratings", "result_delay_p95_s", 20, on(Warning, 60, 60), "Time from a match's end to its rating, p95, by region.", "region"),
 	}
@@ -125,8 +127,8 @@ func pipelineRules() []Rule {
 	return []Rule{
 		{
 			Name: missingData, Title: "Missing data", Unit: "s", Settings: on(Critical, 120, 0),
-			Help:  "Time without frames from a region where matches are played, or without network rows from one that has sent them this week.",
-			check: checkMissingData, every: seldom, groupBy: "stream",
+			Help:   "Time without frames from a region where matches are played, or without network rows from one that has sent them this week.",
+			Labels: []string{"stream", "region"}, check: checkMissingData, every: seldom, groupBy: "stream",
 		},
 		{
 			Name: "clickhouse_down", Title: "ClickHouse is down", Settings: on(Critical, 0, 30),
@@ -140,13 +142,13 @@ func pipelineRules() []Rule {
 		},
 		{
 			Name: "collector", Title: "Collector trouble", Settings: on(Warning, 0, 60),
-			Help:  "A collector is silent, behind, nearly full, unable to insert or holding results.",
-			check: checkCollectors, every: often, clearFor: seldom,
+			Help:   "A collector is silent, behind, nearly full, unable to insert or holding results.",
+			Labels: []string{"collector"}, check: checkCollectors, every: often, clearFor: seldom,
 		},
 		{
 			Name: "rejected_rows", Title: "Rejected rows", Unit: "ratio", Settings: on(Warning, 0.01, 120),
-			Help:  "Rows that a collector rejected in the last 5 minutes.",
-			check: checkRejects, every: seldom, clearFor: time.Minute,
+			Help:   "Rows that a collector rejected in the last 5 minutes.",
+			Labels: []string{"collector"}, check: checkRejects, every: seldom, clearFor: time.Minute,
 		},
 	}
 }

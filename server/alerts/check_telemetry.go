@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/server/network"
+	"github.com/tickwatch/tickwatch/server/pipeline"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
@@ -124,7 +126,7 @@ func checkNetwork(symptom network.Symptom) check {
 		for _, t := range troubles {
 			if t.Symptom == symptom {
 				labels := known(map[string]string{"cause": string(t.Cause), "region": t.Region, "asn": t.ASN, "node": t.Node, "build": t.Build})
-				findings = append(findings, finding{labels: labels, value: t.Value, players: t.Players, summary: t.Sentence, link: t.Link})
+				findings = append(findings, finding{labels: labels, value: t.Value, players: t.Players, summary: s.withISPName(t), link: t.Link})
 			}
 		}
 		return s.keep(rule, findings, func(alert Alert) (bool, error) {
@@ -136,6 +138,16 @@ func checkNetwork(symptom network.Symptom) check {
 			return slices.Contains(playing, region) || (region == "" && len(playing) > 0), err
 		})
 	}
+}
+
+// withISPName is a trouble's sentence, with the network's name where a collector has told us it.
+func (s *survey) withISPName(t network.Trouble) string {
+	asn, err := strconv.ParseUint(t.ASN, 10, 32)
+	if err != nil {
+		return t.Sentence
+	}
+	names, _ := pipeline.ASNames(s.ctx, s.db, []uint32{uint32(asn)}) // The alert matters more than the name.
+	return strings.Replace(t.Sentence, "AS"+t.ASN, strings.TrimSpace("AS"+t.ASN+" "+names[uint32(asn)]), 1)
 }
 
 func checkForecast(s *survey, rule Rule) (findings []finding, err error) {

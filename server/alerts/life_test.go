@@ -22,7 +22,7 @@ func firing(t *testing.T) *fleet {
 	f.after(often)
 	Equal(t, []any{f.states(), f.sent()}, []any{[]string{"results_pending (region=eu) pending"}, []string{}})
 	f.after(time.Minute)
-	Equal(t, []any{f.states(), f.sent()}, []any{[]string{"results_pending (region=eu) firing"}, []string{"Firing: " + sixtyPending}})
+	Equal(t, []any{f.states(), f.sent()}, []any{[]string{"results_pending (region=eu) firing"}, []string{"Firing (critical): " + sixtyPending}})
 	return f
 }
 
@@ -36,7 +36,7 @@ func TestAnAlertFiresOnceRidesOutADipAndResolvesOnce(t *testing.T) {
 	f.pending("eu", 0)
 	f.after(seldom)
 	f.after(seldom)
-	Equal(t, []any{f.states(), f.sent()}, []any{[]string(nil), []string{"Resolved: " + sixtyPending}})
+	Equal(t, []any{f.states(), f.sent()}, []any{[]string(nil), []string{"Resolved. The critical alert was: " + sixtyPending}})
 	all := Must(List(t.Context(), f.db, Filter{}, page.Request{}))(t).Items
 	Equal(t, []any{len(all), all[0].StartedAt, *all[0].FiredAt, *all[0].ResolvedAt}, []any{1, At(often), At(70 * time.Second), At(2 * time.Minute)})
 }
@@ -55,7 +55,7 @@ func TestABlipLeavesNoRecordAndAnOutageOfOursProvesNoDuration(t *testing.T) {
 func TestRemindersStopWhileSomeoneHasAcknowledged(t *testing.T) {
 	f, ctx := firing(t), t.Context()
 	f.after(time.Hour)
-	Equal(t, f.sent(), []string{"Still firing: " + sixtyPending})
+	Equal(t, f.sent(), []string{"Still firing (critical): " + sixtyPending})
 	Refused(t, Err(Acknowledge(ctx, f.db, As(actor.Viewer), 1, true)), fault.Forbidden, "viewer")
 	Must(Acknowledge(ctx, f.db, f.liveops(), 1, true))(t)
 	Equal(t, Must(Acknowledge(ctx, f.db, f.liveops(), 1, true))(t), 0)
@@ -74,7 +74,8 @@ func TestASilenceHoldsBackOnlyItsAlertsUntilItEnds(t *testing.T) {
 		_, _, err := AddSilence(ctx, f.db, f.liveops(), scope, length)
 		return err
 	}
-	Refused(t, add(Scope{}, time.Hour), fault.Invalid, "nothing silences every alert")
+	Refused(t, add(Scope{}, time.Hour), fault.Invalid, "may not cover every alert")
+	Refused(t, add(Scope{"network_loss", Labels{"map": "dust"}}, time.Hour), fault.Invalid, "have no map")
 	Refused(t, add(Scope{Rule: "loss"}, time.Hour), fault.Invalid, "network_loss")
 	Refused(t, add(Scope{Labels: Labels{"regoin": "eu"}}, time.Hour), fault.Invalid, "no alert has the label")
 	Refused(t, add(Scope{Rule: "wait"}, 31*24*time.Hour), fault.Invalid, "30 days")
@@ -89,7 +90,7 @@ func TestASilenceHoldsBackOnlyItsAlertsUntilItEnds(t *testing.T) {
 	Equal(t, []int{len(f.states()), len(sent)}, []int{2, 1})
 	Contains(t, sent[0], "region us")
 	f.after(time.Minute)
-	Equal(t, f.sent(), []string{"Firing: " + sixtyPending})
+	Equal(t, f.sent(), []string{"Firing (critical): " + sixtyPending})
 }
 
 func TestAlertsOfOneBuildGoOutTogether(t *testing.T) {
@@ -101,7 +102,7 @@ func TestAlertsOfOneBuildGoOutTogether(t *testing.T) {
 	crashed := func(build, mapName string) string {
 		return build + " crashed 3 of its 3 matches on " + mapName + " in the last 15 minutes, and the limit is 10 in 10,000."
 	}
-	Equal(t, f.sent(), []string{"Firing: " + crashed("2.0", "dust") + " " + crashed("2.0", "mill"), "Firing: " + crashed("3.0", "dust")})
+	Equal(t, f.sent(), []string{"Firing (critical): " + crashed("2.0", "dust") + " " + crashed("2.0", "mill"), "Firing (critical): " + crashed("3.0", "dust")})
 }
 
 func TestAnEditAppliesAtTheNextStepAndAStaleOneIsRefused(t *testing.T) {

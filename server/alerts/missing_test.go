@@ -17,7 +17,7 @@ func TestQueriesThatFailWhilePingsSucceedAreAnAlert(t *testing.T) {
 	for range 4 {
 		f.after(time.Minute)
 	}
-	Equal(t, f.sent(), []string{"Firing: 1 alert rule cannot judge. For frame_time: ClickHouse did not answer the query."})
+	Equal(t, f.sent(), []string{"Firing (critical): 1 alert rule cannot judge. For frame_time: ClickHouse did not answer the query."})
 }
 
 func TestOneRegionsSilenceResolvesNothingAndNoOtherRowExcusesIt(t *testing.T) {

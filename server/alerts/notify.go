@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -45,13 +46,13 @@ func notify(ctx context.Context, tx pgx.Tx, resolved []Alert, now time.Time) err
 		alerts       []Alert
 		kind, prefix string
 	}{
-		{fired, events.AlertFiring, "Firing: "}, {reminded, events.AlertFiring, "Still firing: "},
-		{resolved, events.AlertResolved, "Resolved: "}, {refreshed, events.AlertRefresh, "Still firing: "},
+		{fired, events.AlertFiring, "Firing (%s): "}, {reminded, events.AlertFiring, "Still firing (%s): "},
+		{resolved, events.AlertResolved, "Resolved. The %s alert was: "}, {refreshed, events.AlertRefresh, "Still firing (%s): "},
 	} {
 		for _, group := range Groups(news.alerts) {
 			first := group.Alerts[0]
 			err := events.Publish(ctx, tx, events.Event{
-				Type: news.kind, Time: now, Subject: first.Target(), Summary: news.prefix + group.Summary(), Link: first.Link,
+				Type: news.kind, Time: now, Subject: first.Target(), Summary: fmt.Sprintf(news.prefix, first.Severity) + group.Summary(), Link: first.Link,
 				Data: map[string]any{"rule": group.Rule, "severity": first.Severity, "group": group.Labels, "alerts": group.Alerts},
 			})
 			if err != nil {

@@ -39,11 +39,12 @@ type Settings struct {
 
 // Rule is something that is watched.
 type Rule struct {
-	Name  string `json:"name"`
-	Title string `json:"title"`
-	Help  string `json:"help"`
-	Unit  string `json:"unit" doc:"Of its limit. Empty for a rule that has none."`
-	Below bool   `json:"below,omitempty" doc:"A value under the limit is the bad one."`
+	Name   string   `json:"name"`
+	Title  string   `json:"title"`
+	Help   string   `json:"help"`
+	Unit   string   `json:"unit" doc:"Of its limit. Empty for a rule that has none."`
+	Below  bool     `json:"below,omitempty" doc:"A value under the limit is the bad one."`
+	Labels []string `json:"labels,omitempty" doc:"Those that its alerts can have."`
 	Settings
 	Defaults  Settings   `json:"defaults"`
 	Version   int        `json:"version"`

@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -24,7 +25,11 @@ const (
 
 // LabelNames lists what alerts can be about.
 func LabelNames() []string {
-	return []string{"asn", "band", "build", "cause", "client_version", "collector", "map", "mode", "node", "platform", "region", "stream"}
+	var names []string
+	for _, rule := range catalogue() {
+		names = append(names, rule.Labels...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // Scope picks the alerts of a rule, those with some labels, or both.
@@ -52,15 +57,19 @@ func (s Scope) String() string {
 
 // Check refuses a scope that could cover nothing, or would cover everything.
 func (s Scope) Check() error {
-	if _, err := findRule(s.Rule); s.Rule != "" && err != nil {
+	rule, err := findRule(s.Rule)
+	if s.Rule != "" && err != nil {
 		return fault.AtField("rule", "%s", fault.From(err).Message)
 	}
 	if s.Rule == "" && len(s.Labels) == 0 {
-		return fault.AtField("rule", "name a rule or a label; nothing silences every alert")
+		return fault.AtField("rule", "name a rule or a label; a silence may not cover every alert")
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
 		if !slices.Contains(LabelNames(), name) {
 			return fault.AtField("labels", "no alert has the label %.64q; they have %s", name, strings.Join(LabelNames(), ", "))
+		}
+		if s.Rule != "" && !slices.Contains(rule.Labels, name) {
+			return fault.AtField("labels", "alerts of %s have no %s; they have %s", s.Rule, name, cmp.Or(strings.Join(rule.Labels, ", "), "no labels"))
 		}
 		if err := ident.Check("labels."+name, s.Labels[name]); err != nil {
 			return err

@@ -178,7 +178,7 @@ func (o outcome) advance(batch *pgx.Batch, open []Alert, now time.Time) (resolve
 		switch {
 		case gone.State == Pending:
 			batch.Queue(`DELETE FROM alerts WHERE id = $1`, gone.ID)
-		case !rule.Enabled || now.Sub(gone.SeenAt) >= rule.clearFor:
+		case rule.CheckedAt == nil || now.Sub(gone.SeenAt) >= rule.clearFor: // The first check after an edit does not wait.
 			gone.State, gone.ResolvedAt = Resolved, &now
 			resolved = append(resolved, gone)
 			batch.Queue(`UPDATE alerts SET state = 'resolved', resolved_at = $2 WHERE id = $1`, gone.ID, now)

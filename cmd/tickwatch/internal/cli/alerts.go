@@ -28,13 +28,20 @@ type alertListCommand struct {
 }
 
 func (c alertListCommand) Run(r run) error {
+	silences, err := ask[page.Of[alerts.Silence]](r, c.remote, http.MethodGet, "/v1/silences", nil)
+	if err != nil {
+		return err
+	}
 	return show(r, c.remote, http.MethodGet, "/v1/alerts?limit=200&state="+c.State, nil, func(all page.Of[alerts.Alert]) {
-		table(r, "ALERT\tRULE\tSINCE\tTAKEN BY\tWHAT", all.Items, func(a alerts.Alert) string {
-			by := ""
+		table(r, "ALERT\tRULE\tSEVERITY\tSINCE\tHANDLING\tWHAT", all.Items, func(a alerts.Alert) string {
+			var handling []string
 			if a.Acknowledgement != nil {
-				by = a.Acknowledgement.Actor
+				handling = append(handling, "taken by "+a.Acknowledgement.Actor)
 			}
-			return fmt.Sprintf("%d\t%s\t%s\t%s\t%s", a.ID, a.Rule, a.StartedAt.UTC().Format(time.RFC3339), by, a.Summary)
+			if silence, ok := alerts.Silences(silences.Items).Covering(a); ok && a.State != alerts.Resolved {
+				handling = append(handling, "silenced by "+silence.Actor)
+			}
+			return fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", a.ID, a.Rule, a.Severity, a.StartedAt.UTC().Format(time.RFC3339), strings.Join(handling, ", "), a.Summary)
 		})
 		if all.Next != "" {
 			r.note("Only the newest %d are shown.", len(all.Items))

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 func TestAPipelineWaitsForARolloutOfAnOutsideGameAndLearnsOfItsHalt(t *testing.T) {
 	t.Parallel()
 	d := startDev(t, t.TempDir(), nil, "--empty")
-	env := append(d.vars, "TICKWATCH_REASON=release")
+	env := slices.Concat(d.vars, []string{"TICKWATCH_REASON=release"})
 	do := func(code int, line string, words ...string) {
 		t.Helper()
 		Contains(t, run(t, env, code, strings.Fields(line)...), words...)
@@ -57,4 +58,17 @@ func TestAPipelineWaitsForARolloutOfAnOutsideGameAndLearnsOfItsHalt(t *testing.T
 	do(0, "build pin 1.0 ranked")
 	do(0, "build list", "pinned for ranked")
 	do(0, "build unpin ranked")
+
+	Eventually(t, "the crashes are an alert", func() bool { return strings.Contains(run(t, env, 0, "alert", "list"), "2.0 crashed") })
+	crashes := fmt.Sprint(list[struct{ ID int }](d, "/v1/alerts?rule=crashes")[0].ID)
+	do(0, "alert ack "+crashes)
+	do(0, "alert silence crashes build=2.0 --for 2d")
+	do(1, "alert silence crashes asn=1", "have no asn")
+	do(0, "alert list", "taken by dev-admin, silenced by dev-admin")
+	do(0, "alert silences", "crashes (build=2.0)")
+	do(0, "alert unsilence 1")
+	do(2, "alert set wait --limit 5%", "not a ratio")
+	do(0, "alert set network_loss --limit 3% --for 1m --severity warning")
+	do(0, "alert set wait --no-enabled")
+	do(0, "alert rules", "warning over 3% for 60 s", " off")
 }
