@@ -84,10 +84,14 @@ func planForgiveness(v *visit, in url.Values) (plan, error) {
 	if mode.RatingSource == rotation.RatedByStudio {
 		how = "The studio rates this mode, so it gets the event match.forgive for each such player, and acts on that."
 	}
-	was := fmt.Sprint(current)
+	was, shown := fmt.Sprint(current), current
+	if typed, err := typedPolicy(in); err == nil {
+		shown = typed
+	}
+	state := map[bool]string{true: "on", false: "off"}[shown.Enabled]
 	return plan{
 		title: "Loss forgiveness in " + mode.Name, target: "mode:" + mode.Name,
-		command: []string{"forgiveness", "set", mode.Name, "on", "--loss-ratio", fmt.Sprint(current.LossRatio), "--lossy-s", fmt.Sprint(current.LossyS), "--per-week", fmt.Sprint(current.PerWeek)},
+		command: []string{"forgiveness", "set", mode.Name, state, "--loss-ratio", fmt.Sprintf("%.6g", shown.LossRatio), "--lossy-s", fmt.Sprint(shown.LossyS), "--per-week", fmt.Sprint(shown.PerWeek)},
 		form: ui.Form{
 			Effects: []string{how, "It applies to matches that complete from now on. Whoever abandons a match is not forgiven."},
 			Fields: []ui.Field{
@@ -112,7 +116,7 @@ func planForgiveness(v *visit, in url.Values) (plan, error) {
 }
 
 func describePolicy(p forgiveness.Policy) string {
-	return map[bool]string{true: "on, with ", false: "off, with "}[p.Enabled] + p.Terms.String()
+	return map[bool]string{true: "on, with ", false: "off, with "}[p.Enabled] + p.String()
 }
 
 func typedPolicy(in url.Values) (forgiveness.Policy, error) {

@@ -92,7 +92,7 @@ func auditEntryPage(v *visit) (ui.Page, error) {
 		{Label: "Action", Value: ui.Cell{Text: e.Action, Mono: true}}, {Label: "Target", Value: target}, {Label: "Why", Value: ui.Prose(e.Reason)},
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Detail)) {
-		facts = append(facts, ui.Fact{Label: label(name), Value: ui.Prose(e.Detail[name])})
+		facts = append(facts, ui.Fact{Label: detailLabel(name), Value: ui.Prose(e.Detail[name])})
 	}
 	return ui.Page{
 		Title: "Entry " + ui.Count(id), Parent: ui.Link{Text: "Audit", Href: "/audit"}, Answer: []ui.Notice{notice},
@@ -142,4 +142,9 @@ func (v *visit) undoOffer(e audit.Entry) []ui.Link {
 		return undo("degrade", "asn", id, "loss", "0", "extra_rtt", "0")
 	}
 	return nil
+}
+
+// detailLabel spells out the names that are not words.
+func detailLabel(name string) string {
+	return label(strings.NewReplacer("former_enabled", "formerly on", "lossy_s", "seconds of loss", "per_week", "limit per week").Replace(name))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tickwatch/tickwatch/canary"
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/server/alerts"
 	"github.com/tickwatch/tickwatch/server/network"
@@ -20,7 +21,9 @@ const mostStandings = 25
 type networkView struct {
 	survey *network.Survey
 	steers []steering.Steer
-	err    error
+	// regions is those that can be acted on. Telemetry may name others.
+	regions []string
+	err     error
 }
 
 // surveyNetwork starts judging the last minute of the page's period.
@@ -35,9 +38,10 @@ func (v *visit) surveyNetwork() func() networkView {
 		return v.Detector.Survey(ctx, limits, v.window.to, v.now)
 	})
 	return func() networkView {
-		steers, _ := steering.List(v.ctx, v.DB, v.now) // The panel of steers says why they cannot be read.
+		steers, _ := steering.List(v.ctx, v.DB, v.now)                 // The panel of steers says why they cannot be read.
+		regions, _ := rotation.Names(v.ctx, v.DB, rotation.KindRegion) // Without them no action is offered.
 		survey, err := surveyed()
-		return networkView{survey, steers, err}
+		return networkView{survey, steers, regions, err}
 	}
 }
 
@@ -51,21 +55,16 @@ func (v *visit) minuteWords() string {
 
 // networkPage answers "who is hurt, and whose fault is it?".
 func networkPage(v *visit) (ui.Page, error) {
-	where, by := v.filterFrom("region"), "asn"
+	where := v.filterFrom("region")
 	p := ui.Page{Title: "Network", Ranges: v.ranges(), Live: true, Filters: []ui.Field{v.placeChoice(rotation.KindRegion, "Region")}}
-	// The evidence against a node or a build is how it differs from the others.
-	for _, suspect := range []string{"node", "build"} {
-		if v.query.Get(suspect) != "" {
-			by, p.Actions = suspect, []ui.Link{{Text: "Chart by ASN", Href: v.link("/network", "region", where["region"])}}
+	for _, cause := range []network.Cause{network.Build, network.Node} {
+		if name := v.query.Get(string(cause)); name != "" {
+			return v.suspectPage(p, cause, name, where), nil
 		}
 	}
 	fresh, period := v.freshness(telemetry.Network), v.periodPanel(where)
 	n := v.surveyNetwork()()
-	charted := []string{loss, rttP95, clamps}
-	if symptom := network.Symptom(v.query.Get("symptom")); symptom == network.LateInputs || symptom == network.Corrections {
-		charted = []string{symptom.Metric(), loss, rttP95}
-	}
-	charts := v.networkCharts(n, charted, by, where)
+	charts := v.networkCharts(n, v.chartedSymptoms(), where)
 
 	p.Answer = v.networkAnswer(n, where)
 	p.Panels = []ui.Panel{v.standingsPanel(n, where), v.steersPanel("")}
@@ -77,10 +76,23 @@ func networkPage(v *visit) (ui.Page, error) {
 	return p, nil
 }
 
+// chartedSymptoms leads with the symptom that the address names.
+func (v *visit) chartedSymptoms() []string {
+	switch symptom := network.Symptom(v.query.Get("symptom")); symptom {
+	case network.RTT:
+		return []string{rttP95, loss, clamps}
+	case network.Clamps, network.LateInputs, network.Corrections:
+		return []string{symptom.Metric(), loss, rttP95}
+	default:
+		return []string{loss, rttP95, clamps}
+	}
+}
+
 // networkCharts draws, of many ISPs, those whose players are hurt most. The highest values would all be of tiny ones.
-func (v *visit) networkCharts(n networkView, names []string, by string, where filter) (panels []func() ui.Panel) {
+func (v *visit) networkCharts(n networkView, names []string, where filter) (panels []func() ui.Panel) {
+	const by = "asn"
 	worst := n.standings(where, maxLines)
-	if by != "asn" || len(worst) == 0 || n.survey.Networks() <= fewNetworks {
+	if len(worst) == 0 || n.survey.Networks() <= fewNetworks {
 		return v.charts(names, by, where, 2)
 	}
 	request := metrics.Request{By: []string{by}, Filter: where, Among: map[string][]string{}, From: v.window.from, To: v.window.to, Step: v.window.step}
@@ -134,7 +146,10 @@ func (v *visit) networkAnswer(n networkView, where filter) []ui.Notice {
 }
 
 func (v *visit) troubleNotices(n networkView, where filter) (notices []ui.Notice) {
-	shown := slices.DeleteFunc(slices.Clone(n.survey.Troubles), func(t network.Trouble) bool { return !fits(where, t.Region, t.ASN) })
+	suspect := where["node"] != "" || where["build"] != ""
+	shown := slices.DeleteFunc(slices.Clone(n.survey.Troubles), func(t network.Trouble) bool {
+		return !fits(where, t.Region, t.ASN) || (suspect && (t.Node != where["node"] || t.Build != where["build"]))
+	})
 	v.nameASNs(len(shown), func(i int) string { return shown[i].ASN })
 	for i, t := range shown {
 		samePlace := func(other network.Trouble) bool { return other.Place() == t.Place() }
@@ -150,7 +165,7 @@ func (v *visit) troubleNotices(n networkView, where filter) (notices []ui.Notice
 				notice.Text += " It also has " + ui.Quantity(other.Value, other.Symptom.Unit()) + " " + other.Symptom.Title() + "."
 			}
 		}
-		if where["asn"] == "" || t.Cause != network.ISP {
+		if !suspect && (where["asn"] == "" || t.Cause != network.ISP) {
 			notice.Actions = []ui.Link{{Text: "Evidence", Label: "Evidence: " + notice.Text, Href: v.link(t.Link)}}
 		}
 		notice.Actions = append(notice.Actions, v.remedy(n, t)...)
@@ -169,18 +184,33 @@ func (n networkView) steered(region, asn string) bool {
 // remedy is the action that fits a trouble's cause.
 func (v *visit) remedy(n networkView, t network.Trouble) []ui.Link {
 	switch {
+	case t.Cause == network.Build && !v.canSpare(t.Build):
+		return nil
 	case t.Cause == network.Build:
 		return v.offer(ui.Link{Text: "Halt", Label: "Halt " + t.Build, Danger: true}, "halt", "build", t.Build)
 	case t.Cause == network.Node:
 		return []ui.Link{{Text: "Its matches", Label: "Matches on " + t.Node, Href: v.link("/matches", "node", t.Node)}}
-	case t.Cause == network.Region && t.Region != "":
+	case t.Cause == network.Region && slices.Contains(n.regions, t.Region):
 		return v.offer(ui.Link{Text: "Switch off", Label: "Switch off " + t.Region, Danger: true}, "switch-off", "kind", "region", "name", t.Region)
 	}
 	return v.steerOffer(n, t.Region, t.ASN)
 }
 
+// canSpare reports whether a build can be halted and leave another to serve.
+func (v *visit) canSpare(id string) bool {
+	builds, err := canary.Load(v.ctx, v.DB)
+	if err != nil {
+		return false
+	}
+	build, err := builds.Find(id)
+	if err != nil || build.HaltedOn("") {
+		return false
+	}
+	return !build.Serving() || slices.ContainsFunc(builds, func(b canary.Build) bool { return b.ID != id && b.Serving() })
+}
+
 func (v *visit) steerOffer(n networkView, region, asn string) []ui.Link {
-	if _, err := steering.ParseASN(asn); err != nil || region == "" || n.steered(region, asn) {
+	if _, err := steering.ParseASN(asn); err != nil || !slices.Contains(n.regions, region) || n.steered(region, asn) {
 		return nil
 	}
 	return v.offer(ui.Link{Text: "Steer", Label: "Steer AS" + asn + " away from " + region}, "steer", "asn", asn, "region", region)

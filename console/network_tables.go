@@ -38,8 +38,8 @@ func (v *visit) standingsPanel(n networkView, where filter) ui.Panel {
 		action := ui.Cell{Actions: v.steerOffer(n, s.Region, s.ASN)}
 		if n.steered(s.Region, s.ASN) {
 			action = ui.Badge(ui.Info, "Steered")
-		} else if len(troubles) > 0 {
-			action.Actions = v.remedy(n, troubles[0])
+		} else if len(troubles) > 0 && len(s.Troubles) == 0 {
+			action = ui.Cell{} // The remedy for a region or its servers is beside that trouble, above.
 		}
 		table.Add(append(row, action)...)
 	}
@@ -53,11 +53,11 @@ func (v *visit) standingsPanel(n networkView, where filter) ui.Panel {
 	return panel
 }
 
-// troublesOf lists an ISP's own troubles, then those of its region or servers that show in its numbers.
+// troublesOf lists an ISP's own troubles, then those of its region or servers that hurt its players.
 func (n networkView) troublesOf(s network.Standing) []network.Trouble {
 	troubles := slices.Clone(s.Troubles)
 	for _, t := range n.survey.Troubles {
-		if t.Cause != network.ISP && cmp.Or(t.Region, s.Region) == s.Region && s.Level(t.Symptom).Value >= n.survey.Judged()[t.Symptom] {
+		if t.Cause != network.ISP && t.In(s.Region) && s.Hurt > 0 && s.Level(t.Symptom).Value >= n.survey.Judged()[t.Symptom] {
 			troubles = append(troubles, t)
 		}
 	}
@@ -82,8 +82,8 @@ func levelCell(s network.Standing, symptom network.Symptom, troubles []network.T
 	switch {
 	case level.OfWeek:
 		cell.Note = "usually " + ui.Quantity(level.Usual, symptom.Unit())
-	case level.HasPeers:
-		cell.Note = "others " + ui.Quantity(level.Usual, symptom.Unit())
+	case level.HasPeers && !level.AmongPeers:
+		cell.Note = "best ISPs " + ui.Quantity(level.Usual, symptom.Unit())
 	}
 	if slices.ContainsFunc(troubles, func(t network.Trouble) bool { return t.Symptom == symptom }) {
 		cell.Tone = ui.Bad
@@ -158,7 +158,7 @@ func (v *visit) forgivenessPanel() ui.Panel {
 			state = ui.Badge(ui.Info, "On")
 		}
 		edit := v.offer(ui.Link{Text: "Change", Label: "Change forgiveness in " + p.Mode}, "forgiveness", "mode", p.Mode)
-		table.Add(ui.Text(p.Mode), state, ui.Prose(sentence(p.Terms.String())), ui.Cell{Actions: edit})
+		table.Add(ui.Text(p.Mode), state, ui.Prose(sentence(p.String())), ui.Cell{Actions: edit})
 	}
 	return ui.Panel{
 		ID: "forgiveness", Title: "Loss forgiveness", Note: "A player who lost packets gets back the rating that a defeat cost",

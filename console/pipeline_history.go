@@ -60,7 +60,7 @@ func (v *visit) pipelineCharts(scope pipeline.Scope, minutes []pipeline.Minute) 
 
 func (v *visit) findingPanels(findings []pipeline.Finding, when string) []ui.Panel {
 	count := func(title string) ui.Column { return ui.Column{Title: title, Unit: "count"} }
-	last := ui.Column{Title: "Last seen"}
+	last := ui.Column{Title: "Last seen, to the minute"}
 	rejects := &ui.Table{Columns: []ui.Column{{Title: "Reason and sample"}, count("Count"), {Title: "What"}, {Title: "Stream"}, last}}
 	caps := &ui.Table{Columns: append(ui.Columns("Field", "Stream"), count("Values"), ui.Column{Title: "Sample", Fixed: true}, last)}
 	drops := &ui.Table{Columns: append(ui.Columns("Reason"), count("Rows"), last)}
@@ -69,6 +69,8 @@ func (v *visit) findingPanels(findings []pipeline.Finding, when string) []ui.Pan
 		seen, stream := ui.When(f.LastAt, v.now).To(collectorPath(f.Collector)).Noted("at "+f.Collector), ui.Text(f.Stream)
 		if v.now.Sub(f.LastAt) < time.Minute {
 			seen.Text = "this minute"
+		} else if v.now.Sub(f.LastAt) < time.Hour {
+			seen.Text = ui.Count(int(v.now.Sub(f.LastAt).Minutes())) + " min ago"
 		}
 		if f.Collectors > 1 {
 			seen.Note += " and " + ui.Plural(f.Collectors-1, "other", "others")

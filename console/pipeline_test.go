@@ -35,7 +35,7 @@ func TestThePipelinePageTellsOfAnOutageOfClickHouse(t *testing.T) {
 	page := s.get("/pipeline")
 	Contains(t, page.text(), "Each of 60 collectors (eu/00, eu/01, eu/02, eu/03, eu/04, …) cannot insert into ClickHouse: connection refused.",
 		"gone has stopped reporting.", "120 rows were rejected", "180 rows were dropped", "60 values were stored under an overflow label",
-		`match: missing match: is required {"player":"<b>"} 120 Rows rejected shots`, "junk-7", "and 59 others", "1–50 of 62")
+		`match: missing match: is required {"player":"<b>"} 120 Rows rejected shots`, "junk-7", "and 59 others", "1–50 of 63")
 	Equal(t, strings.Contains(page.html, "<b>") || strings.Contains(page.text(), "a-well"), false)
 	Contains(t, s.click(page, "eu/07").text(), "eu/07 cannot insert", "5 min", "90 of 100 MiB", "2 Rows rejected shots")
 	Equal(t, s.get("/pipeline/nobody").status, http.StatusNotFound)

@@ -76,6 +76,13 @@ document.querySelector("[data-filters]")?.addEventListener("formdata", (event) =
   for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
 });
 
+// On a phone the sections scroll sideways, and the current one may be off the screen.
+const section = document.querySelector(".top nav [aria-current]");
+if (section) {
+  const { left, width } = section.getBoundingClientRect();
+  section.parentElement?.scrollBy(left - (innerWidth - width) / 2, 0);
+}
+
 // CSV exports use the time zone that the charts are drawn in.
 document.cookie = `tz=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; samesite=lax`;
 document.addEventListener("visibilitychange", refresh);

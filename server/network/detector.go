@@ -83,7 +83,7 @@ func (d *Detector) Heard(region string) bool {
 func (d *Detector) Survey(ctx context.Context, limits map[Symptom]float64, at, now time.Time) (*Survey, error) {
 	if at.Before(now) {
 		to := at.Truncate(time.Minute) // Finer buckets are not kept for long.
-		s, err := d.look(ctx, to)
+		s, err := d.look(ctx, limits, to)
 		if err != nil {
 			return nil, err
 		}
@@ -100,13 +100,13 @@ func (d *Detector) Survey(ctx context.Context, limits map[Symptom]float64, at, n
 
 func (d *Detector) afresh(ctx context.Context, limits map[Symptom]float64, now time.Time) (*Survey, error) {
 	to := now.Truncate(bucket)
-	s, err := d.look(ctx, to)
+	s, err := d.look(ctx, limits, to)
 	if err == nil && len(s.isps) == 0 && d.newest != nil {
 		// A studio that ships once a minute, or whose clocks are slow, must not go unwatched.
 		var newest time.Time
 		if newest, err = d.newest(ctx, now); err == nil && newest.Before(to) && now.Sub(newest) < maxLateness {
 			to = newest.Truncate(bucket).Add(bucket)
-			s, err = d.look(ctx, to)
+			s, err = d.look(ctx, limits, to)
 		}
 	}
 	if err != nil {
@@ -120,14 +120,14 @@ func (d *Detector) afresh(ctx context.Context, limits map[Symptom]float64, now t
 	return d.latest, nil
 }
 
-func (d *Detector) look(ctx context.Context, to time.Time) (s scene, err error) {
+func (d *Detector) look(ctx context.Context, limits map[Symptom]float64, to time.Time) (s scene, err error) {
 	if s.isps, err = d.read(ctx, "asn", to.Add(-Window), to); err != nil || len(s.isps) == 0 {
 		return s, err
 	}
 	group, together := errgroup.WithContext(ctx)
 	for by, cells := range map[string]*[]cell{"node": &s.nodes, "build": &s.builds} {
 		group.Go(func() (err error) {
-			*cells, err = d.read(together, by, to.Add(-Window), to)
+			*cells, err = d.readServers(together, by, limits, to)
 			return err
 		})
 	}

@@ -88,6 +88,30 @@ func TestEachFaultIsBlamedOnItsCauseAlone(t *testing.T) {
 	}
 }
 
+func TestABuildIsNotBlamedForWhatItsRivalWasNotThereFor(t *testing.T) {
+	// The canary runs from one time to another. If its inputs are on time, those of stable are late.
+	judged := func(from, to time.Duration, canaryLate float64) []string {
+		return blamed(t, newDetector(func(_ context.Context, by string, start, end time.Time) ([]cell, error) {
+			var crowds []crowd
+			for i := 0; i < 3 && !start.Before(At(0)); i++ {
+				stable := crowd{Place{"eu", fmt.Sprint(i + 1), "n", "stable"}, 200, 0.002, 30, 0.002, 0.005, 5}
+				if canaryLate < 0.05 {
+					stable.late = 0.15
+				}
+				crowds = append(crowds, stable)
+				if end.After(At(from)) && start.Before(At(to)) {
+					crowds = append(crowds, crowd{Place{"eu", fmt.Sprint(i + 1), "n", "canary"}, 30, 0.002, 30, 0.002, canaryLate, 5})
+				}
+			}
+			return aggregate(crowds, by), nil
+		}), time.Minute)
+	}
+	Equal(t, judged(20*time.Second, time.Hour, 0.005), []string{"late_inputs region eu"})
+	Equal(t, judged(0, 30*time.Second, 0.005), []string{"late_inputs region eu"})
+	Equal(t, judged(0, time.Hour, 0.005), []string{"late_inputs build stable"})
+	Equal(t, judged(20*time.Second, time.Hour, 0.3), []string{"late_inputs build canary"})
+}
+
 func TestAnISPThatIsAlwaysLossyIsNamedOnlyUntilThereIsAWeek(t *testing.T) {
 	always := func(c *crowd, _ time.Time) {
 		if c.Region == "eu" && c.ASN == "3" {
@@ -139,7 +163,7 @@ func TestFromRowsASmallISPIsNamedButNotAPartyOnBadWifi(t *testing.T) {
 	troubles := Must(d.Troubles(t.Context(), DefaultLimits(), At(time.Minute)))(t)
 	Equal(t, len(troubles), 1)
 	Equal(t, []string{troubles[0].Sentence, troubles[0].Link},
-		[]string{"AS1 into eu has 3.9% packet loss, against 0% for the region's other ISPs. It hurts 8 players.", "/network/1?region=eu"})
+		[]string{"AS1 into eu has 3.9% packet loss, against 0% for the region's healthiest ISPs. It hurts 8 players.", "/network/1?region=eu"})
 	Equal(t, Must(d.Troubles(t.Context(), map[Symptom]float64{Loss: 0.05, RTT: 100}, At(time.Minute)))(t), nil)
 	standings := Must(d.Survey(t.Context(), DefaultLimits(), At(time.Minute), At(time.Hour)))(t).Standings()
 	Equal(t, []any{len(standings), standings[0].ASN, standings[0].Hurt, standings[1].ASN, standings[1].Hurt}, []any{10, "1", 8, "2", 5})

@@ -69,7 +69,7 @@ func (q inquiry) regions(s scene, symptom int) map[string]*region {
 			sizes[cells[i].Region]++
 		}
 		for i := range cells {
-			m := member{Place: cells[i].Place, now: cells[i].readings[symptom]}
+			m := member{Place: cells[i].Place, now: cells[i].readings[symptom], partial: cells[i].partial}
 			if m.now.samples == 0 {
 				continue
 			}
@@ -142,7 +142,7 @@ func (q inquiry) wholeRegion(name string, regions map[string]*region) (Trouble, 
 	for _, m := range r.isps {
 		now, usual = append(now, m.now), append(usual, m.usual)
 	}
-	whole := member{Place{Region: name}, q.pool(now), best.usual}
+	whole := member{Place: Place{Region: name}, now: q.pool(now), usual: best.usual}
 	if best.compared == 0 { // No ISP is known, or none has enough players.
 		best.now, whole.usual = whole.now, q.pool(usual)
 	}

@@ -160,7 +160,7 @@ func (w *quietWorld) draw(at time.Time, turnover float64) []cell {
 		of := func(value, samples, badRows, hurt float64) reading {
 			return reading{value: value, samples: samples * n, players: n, rows: rowsPerPlayer * n, badRows: badRows / n, hurt: hurt, low: low}
 		}
-		cells = append(cells, cell{route.Place, readings{
+		cells = append(cells, cell{Place: route.Place, readings: readings{
 			of(loss+share*severity+flaky/n*0.006, packetsPerPlayer, bad+lossy+flaky/rowsPerPlayer, bad+lossy+flaky), of(rtt, rowsPerPlayer, 0, 0),
 			of((clamping+stray/shotsPerPlayer)/n, shotsPerPlayer, 0.7*clamping+stray/rowsPerPlayer, clamping+stray),
 			of(0.005*congestion+share*2*severity, packetsPerPlayer/2, 0, 0), of(5*congestion+share*1500*severity, packetsPerPlayer/2, 0, 0),

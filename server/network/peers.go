@@ -18,6 +18,8 @@ type member struct {
 	now reading
 	// usual has no samples where there is no week.
 	usual reading
+	// partial is as in cell. Such a member is no measure for the others.
+	partial bool
 }
 
 // peers is the healthiest third of a region's largest ISPs, nodes or builds.
@@ -26,6 +28,7 @@ type peers struct {
 	now, usual reading
 	// compared is how many there were to choose from.
 	compared int
+	chosen   []Place
 }
 
 func (t traits) peersOf(members []member) peers {
@@ -35,7 +38,7 @@ func (t traits) peersOf(members []member) peers {
 		for at > 0 && largest[at-1].now.players < m.now.players {
 			at--
 		}
-		if at < mostPeers && m.now.players >= leastPeerPlayers && m.named() {
+		if at < mostPeers && m.now.players >= leastPeerPlayers && m.named() && !m.partial {
 			largest = slices.Insert(largest, at, m)
 			largest = largest[:min(len(largest), mostPeers)]
 		}
@@ -48,15 +51,16 @@ func (t traits) peersOf(members []member) peers {
 	slices.SortStableFunc(largest, func(a, b member) int { return cmp.Compare(a.now.value-a.usual.value, b.now.value-b.usual.value) })
 
 	var now, usual []reading
+	var chosen []Place
 	for _, m := range largest[:max(1, len(largest)/3)] {
-		now = append(now, m.now)
+		now, chosen = append(now, m.now), append(chosen, m.Place)
 		if m.usual.samples > 0 {
 			// Weighted as it is now, so that a change in the mix is no change.
 			m.usual.samples, m.usual.rows = m.now.samples, m.now.rows
 			usual = append(usual, m.usual)
 		}
 	}
-	return peers{now: t.pool(now), usual: t.pool(usual), compared: len(largest)}
+	return peers{now: t.pool(now), usual: t.pool(usual), compared: len(largest), chosen: chosen}
 }
 
 // expect is a member's own week, plus whatever has befallen its peers too. With no week, it is the peers.

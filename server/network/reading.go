@@ -27,6 +27,8 @@ type readings [symptomCount]reading
 type cell struct {
 	Place
 	readings
+	// partial is set for a node or a build that was there for only some of the period.
+	partial bool
 }
 
 // pool joins readings of different players. Medians do not merge, so the middle one stands for all.

@@ -39,6 +39,8 @@ type Level struct {
 	// Peers is the region's healthiest ISPs now, if there is another to compare with.
 	Peers    float64
 	HasPeers bool
+	// AmongPeers says that the ISP is itself one of those.
+	AmongPeers bool
 }
 
 func newSurvey(s scene, limits map[Symptom]float64, known ongoing, to time.Time) *Survey {
@@ -90,7 +92,7 @@ func (s *Survey) rank() []Standing {
 				standing := &all[index[m.Place]]
 				standing.Levels[i] = Level{
 					Value: m.now.value, Samples: m.now.samples, Usual: usual.value, OfWeek: m.usual.samples > 0,
-					Peers: r.ispPeers.now.value, HasPeers: r.ispPeers.compared > 1,
+					Peers: r.ispPeers.now.value, HasPeers: r.ispPeers.compared > 1, AmongPeers: slices.Contains(r.ispPeers.chosen, m.Place),
 				}
 				standing.Hurt = max(standing.Hurt, int(math.Round((m.now.badRows-usual.badRows)*m.now.players)))
 				if whole { // Then the peers are no measure of what is usual.

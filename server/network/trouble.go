@@ -43,6 +43,14 @@ type Trouble struct {
 // Place is where the trouble is.
 func (t Trouble) Place() Place { return Place{t.Region, t.ASN, t.Node, t.Build} }
 
+// In reports whether the trouble was found in a region.
+func (t Trouble) In(region string) bool {
+	if t.Cause == Build {
+		return slices.Contains(t.regions, region)
+	}
+	return t.Region == region
+}
+
 // explainedBy reports whether troubles of another kind, each about as bad or worse, account for most of this one.
 func (t Trouble) explainedBy(others []Trouble) bool {
 	const about, most = 0.9, 0.6
@@ -83,15 +91,15 @@ func (t *Trouble) describe() {
 	}
 	switch t.Cause {
 	case ISP:
-		subject, others, path = "AS"+t.ASN+" into "+region, "for the region's other ISPs", "/network/"+t.ASN
+		subject, others, path = "AS"+t.ASN+" into "+region, "for the region's healthiest ISPs", "/network/"+t.ASN
 	case Node:
-		subject, others = "Node "+t.Node+" in "+region, "on the region's other nodes"
+		subject, others = "Node "+t.Node+" in "+region, "on the region's healthiest nodes"
 		query.Set("node", t.Node)
 	case Build:
-		subject, others = "Build "+t.Build, "on other builds"
+		subject, others = "Build "+t.Build, "on the healthiest other builds"
 		query.Set("build", t.Build)
 	case Region:
-		subject, others = "All of "+region, "in other regions"
+		subject, others = "All of "+region, "for the healthiest ISPs of the best other region"
 	}
 	if t.Cause != ISP {
 		query.Set("symptom", string(t.Symptom))

@@ -79,6 +79,7 @@ func (j *job) matchColumns(c *converter, header []string) error {
 		case has(field.Name):
 			return fmt.Errorf("the header names %s twice; remove or rename one", field.Name)
 		default:
+			j.keep(name)
 			c.columns = append(c.columns, column{field, position})
 		}
 	}

@@ -47,7 +47,7 @@ type Summary struct {
 	ID       string `json:"id"`
 	Accepted int64  `json:"accepted"`
 	Rejected int64  `json:"rejected"`
-	// Rejections lists the first of this attempt's, by the file's lines.
+	// Rejections lists the first of this attempt's, by the file's lines, or all over again those of a file that was already imported.
 	Rejections    []telemetry.Rejection `json:"rejections"`
 	IgnoredFields []string              `json:"ignored_fields,omitempty"`
 	Capped        map[string]int        `json:"capped,omitempty"`
@@ -63,6 +63,8 @@ type job struct {
 	layout    table.Table
 	converter *converter
 	summary   Summary
+	// given is the stream's fields that the file has.
+	given []string
 }
 
 // CheckStream returns the stream that a name stands for.
@@ -106,6 +108,9 @@ func (j *job) identify() (digests [][sha256.Size]byte, err error) {
 	if j.summary.ID = fmt.Sprintf("%x", whole.Sum(nil)[:16]); err == nil && rows == 0 {
 		err = errors.New("the file has no rows")
 	}
+	if err == nil {
+		err = j.checkNotAnothers()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w. Nothing was imported", err)
 	}
@@ -145,5 +150,21 @@ func (j *job) send(digests [][sha256.Size]byte) error {
 		return fmt.Errorf("%w. It stopped after %d rows; import the same file again to go on from there", err, s.Accepted)
 	}
 	s.Stored = stack.awaitStored()
+	if earlier.Done() && earlier.Rejected > 0 {
+		return j.listRejections()
+	}
 	return nil
+}
+
+// listRejections finds an imported file's bad lines again, and sends nothing.
+func (j *job) listRejections() error {
+	accepted, rejected := j.summary.Accepted, j.summary.Rejected
+	parser := intake.NewParser(j.layout, intake.Config{})
+	err := j.eachPart("Checking", func(p *part) error {
+		batch, err := parser.Parse(bytes.NewReader(p.body), time.Now(), nil)
+		j.count(p, batch.Receipt)
+		return err
+	})
+	j.summary.Accepted, j.summary.Rejected = accepted, rejected
+	return err
 }

@@ -67,15 +67,23 @@ func TestBadLinesAreReportedByTheFilesNumbers(t *testing.T) {
 
 func TestAFileThatCannotBeUnderstoodIsNamed(t *testing.T) {
 	for file, want := range map[string]string{
-		"":                          "the file has no rows",
-		"m,p,1\n":                   "it must name columns of shots: aim_pitch_deg,",
-		"match_id,player\nm,p\n":    `the header has no column match, which every row of shots needs; it has "match_id, player"`,
-		"match,Match\nm,n\n":        "the header names match twice",
-		"match;damage\nm;1,234\n":   `line 2: damage: "1,234" could be 1.234 or 1234; give --decimal`,
-		"match,time\nm,01/02/26\n":  "give --date-order",
-		`[{"match":"m"}]`:           "one JSON document",
-		"[\n{\n\"match\":\"m\"\n}]": "one JSON document",
+		"":                                       "the file has no rows",
+		"m,p,1\n":                                "it must name columns of shots: aim_pitch_deg,",
+		"match_id,player\nm,p\n":                 `the header has no column match, which every row of shots needs; it has "match_id, player"`,
+		"match,player,rtt_ms,up_lost\nm,p,1,2\n": "looks like network, not shots",
+		`{"match":"m","rtt_ms":1,"upLost":2}`:    "looks like network, not shots",
+		"match,Match\nm,n\n":                     "the header names match twice",
+		"match;damage\nm;1,234\n":                `line 2: damage: "1,234" could be 1.234 or 1234; give --decimal`,
+		"match,time\nm,01/02/26\n":               "give --date-order",
+		`[{"match":"m"}]`:                        "one JSON document",
+		"[\n{\n\"match\":\"m\"\n}]":              "one JSON document",
 	} {
 		Contains(t, fmt.Sprint(Err(Run(t.Context(), dryRun(telemetry.Shots, file)))), want, "Nothing was imported")
+	}
+}
+
+func TestAnotherStreamsFieldIsOnlyIgnoredBesideTheStreamsOwn(t *testing.T) {
+	for _, file := range []string{"match,hit,up_lost\nm,1,2\n", `{"match":"m","hit":true,"up_lost":2}`} {
+		Equal(t, Must(Run(t.Context(), dryRun(telemetry.Shots, file)))(t).IgnoredFields, []string{"up_lost"})
 	}
 }

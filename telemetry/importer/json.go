@@ -25,6 +25,7 @@ type jsonRows struct {
 	positions map[string]int
 	cells     []string
 	kinds     []table.Kind
+	seen      []bool
 	line      bytes.Buffer
 	decoder   jsontext.Decoder
 }
@@ -38,7 +39,7 @@ func (j *job) newJSONRows(lines *sheet.Lines) *jsonRows {
 			c.columns, r.kinds = append(c.columns, column{field, len(c.columns)}), append(r.kinds, field.Kind)
 		}
 	}
-	r.cells = make([]string, len(c.columns))
+	r.cells, r.seen = make([]string, len(c.columns)), make([]bool, len(c.columns))
 	c.sortColumns()
 	return r
 }
@@ -87,6 +88,10 @@ func (r *jsonRows) readMember() error {
 	at, known := r.positions[name]
 	if !known {
 		at, known = r.positions[intake.LooseName(name)]
+	}
+	if known && !r.seen[at] {
+		r.seen[at] = true
+		r.keep(name)
 	}
 	value, err := r.decoder.ReadValue()
 	switch {

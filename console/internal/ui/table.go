@@ -63,6 +63,19 @@ type tableView struct {
 	position string
 }
 
+// needsRoom reports whether a phone's width would squeeze prose or hide a button.
+func (v tableView) needsRoom() bool {
+	return slices.ContainsFunc(v.rows, func(row []Cell) bool {
+		return slices.ContainsFunc(row, func(c Cell) bool { return c.Prose || len(c.Actions) > 0 })
+	})
+}
+
+// long is true of a cell that takes a whole line on a phone.
+func (c Cell) long() bool {
+	const fits = 24
+	return max(len(c.Text), len(c.Note)) > fits
+}
+
 func compareCells(a, b Cell) int {
 	switch {
 	case a.Number != nil && b.Number != nil:

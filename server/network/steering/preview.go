@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/server/objective"
 	"github.com/tickwatch/tickwatch/server/rotation"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
@@ -19,6 +20,7 @@ const (
 	// telemetryTimeout lets a steer be previewed while ClickHouse hangs.
 	telemetryTimeout = 2 * time.Second
 	recently         = 10 * time.Minute
+	lossMetric       = "loss_ratio"
 )
 
 // Preview is what a steer would have done to the ISP's recent players.
@@ -40,11 +42,13 @@ type Move struct {
 	BeforeMS float64 `json:"rtt_before_ms"`
 }
 
-// Presence is an ISP's players in a region, with their median RTT.
+// Presence is an ISP's players in a region, with their median RTT and their loss.
 type Presence struct {
-	Region  string  `json:"region"`
-	Players int     `json:"players"`
-	RTTMS   float64 `json:"rtt_ms"`
+	Region    string   `json:"region"`
+	Players   int      `json:"players"`
+	RTTMS     float64  `json:"rtt_ms"`
+	LossRatio *float64 `json:"loss_ratio,omitempty" doc:"In the last minute, if there were packets."`
+	Lossy     bool     `json:"lossy,omitempty" doc:"That loss misses the objective."`
 }
 
 // recentPlayer is one of the ISP's players, as their newest ticket has them.
@@ -131,6 +135,20 @@ func seen(ctx context.Context, reader *metrics.Reader, route Route, now time.Tim
 	to := now.Truncate(time.Minute).Add(time.Minute)
 	request := metrics.Request{By: []string{"region"}, Filter: map[string]string{"asn": route.number()}, From: to.Add(-recently), To: to}
 	results, err := reader.QueryMany(ctx, request, []string{"players", "rtt_p50_ms"}, now)
+	if err != nil {
+		return []Presence{}, err
+	}
+	// Over ten minutes, a loss that has just begun would look a tenth as bad.
+	request.Metric, request.To = lossMetric, now.Truncate(10*time.Second)
+	request.From = request.To.Add(-time.Minute)
+	lately, err := reader.Query(ctx, request, now)
+	if err != nil {
+		return []Presence{}, err
+	}
+	losses := map[string]metrics.Item{}
+	for _, item := range lately.Items {
+		losses[item.Dims["region"]] = item
+	}
 	players := map[string]int{}
 	for _, item := range results["players"].Items {
 		players[item.Dims["region"]] = int(item.Value + 0.5)
@@ -138,8 +156,12 @@ func seen(ctx context.Context, reader *metrics.Reader, route Route, now time.Tim
 	all := []Presence{}
 	for _, item := range results["rtt_p50_ms"].Items {
 		if region := item.Dims["region"]; region != "" {
-			all = append(all, Presence{region, players[region], item.Value})
+			presence := Presence{Region: region, Players: players[region], RTTMS: item.Value}
+			if loss := losses[region]; loss.Samples > 0 {
+				presence.LossRatio, presence.Lossy = &loss.Value, objective.Of(lossMetric).Judge(loss.Value, loss.Samples) == objective.Missed
+			}
+			all = append(all, presence)
 		}
 	}
-	return all, err
+	return all, nil
 }

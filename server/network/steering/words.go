@@ -17,7 +17,11 @@ func (p *Preview) describe(open []string) {
 		say("%s would stay in %s, since every other region is past their latency limit, off, or steered from too.", count(p.Stay), p.Region)
 	}
 	for _, seen := range p.Seen {
-		say("%s of this ISP in %s had a median RTT of %.0f ms lately.", count(seen.Players), seen.Region, seen.RTTMS)
+		loss := ""
+		if seen.LossRatio != nil {
+			loss = fmt.Sprintf(", and %.1f%% packet loss in the last minute", 100**seen.LossRatio)
+		}
+		say("%s of this ISP in %s had a median RTT of %.0f ms lately%s.", count(seen.Players), seen.Region, seen.RTTMS, loss)
 	}
 	say("Running matches play on. A ticket that has waited %.0f minutes may use %s again.", Patience.Minutes(), p.Region)
 	say("An outside matchmaker is steered if it gives /v1/allocations asns and rtt_ms, or reads /v1/routing.")
@@ -34,7 +38,27 @@ func (p *Preview) describe(open []string) {
 	}
 	if p.Unread {
 		warn("ClickHouse did not answer, so this is from tickets alone.")
+		return
 	}
+	for _, region := range p.destinations(open) {
+		switch at := slices.IndexFunc(p.Seen, func(seen Presence) bool { return seen.Region == region }); {
+		case at >= 0 && p.Seen[at].Lossy:
+			warn("This ISP loses %.1f%% of packets in %s too, so moving its players there may not help.", 100**p.Seen[at].LossRatio, region)
+		case (at < 0 || p.Seen[at].LossRatio == nil) && (len(p.Moves) > 0 || p.To != ""):
+			warn("This ISP's loss in %s is unknown: no packets of its were reported there in the last minute.", region)
+		}
+	}
+}
+
+// destinations is where players would go or, if no ticket shows that, where they might.
+func (p *Preview) destinations(open []string) (regions []string) {
+	for _, move := range p.Moves {
+		regions = append(regions, move.Region)
+	}
+	if len(regions) > 0 {
+		return regions
+	}
+	return slices.DeleteFunc(slices.Clone(open), func(region string) bool { return region == p.Region || (p.To != "" && region != p.To) })
 }
 
 func count(players int) string {

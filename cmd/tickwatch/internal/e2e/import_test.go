@@ -60,7 +60,8 @@ func TestImportingAFileAgainChangesNothing(t *testing.T) {
 	t.Log("saved by a spreadsheet, and sent to a collector that has never seen it")
 	other := start(t, d.vars, "collect", "--listen", "127.0.0.1:0", "--spool", t.TempDir(), "--name", "other")
 	saved := write("copy", "\ufeffShots;;\r\n\r\n"+strings.NewReplacer(",1,", ";WAHR;", ",", ";", ".", ",", "\n", "\r\n", "match", "Match").Replace(rows))
-	Contains(t, run(t, d.vars, 0, "import", "shots", saved, "--collector", other.await(`http://[\d.:]+`)), "Nothing changed: already imported 25000 rows into shots, from shots.csv.gz")
+	Contains(t, run(t, d.vars, 0, "import", "shots", saved, "--collector", other.await(`http://[\d.:]+`)), "Nothing changed: already imported 25000 rows into shots, from shots.csv.gz",
+		"2 of its lines were rejected then", "damage: must not be negative")
 
 	t.Log("a file that is ambiguous on its last line loads nothing")
 	Contains(t, run(t, d.vars, 1, "import", "shots", write("zoneless", "match,time\n"+strings.Repeat("n,\n", 12_000)+"n,2026-03-01 12:00\n")),
