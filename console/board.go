@@ -144,7 +144,7 @@ func (v *visit) buildNotices(b board) (notices []ui.Notice) {
 func (v *visit) cellNotice(b board, build canary.Build, mapName string) (notice ui.Notice, wrong bool) {
 	g, what := group{build.ID, mapName}, onMap(orUnknown(build.ID), mapName)
 	tally := b.tallies[g]
-	crashes, drained := objective.JudgeCrashes(tally), !build.Serving() && tally.Started > 0 && tally.Live == 0
+	crashes, drained := objective.JudgeCrashes(tally), build.Registered && !build.Serving() && tally.Live == 0
 	evidence := ui.Link{Text: "Evidence", Label: "Evidence for " + what, Href: v.buildCell(build.ID).Href}
 	switch {
 	case build.HaltedOn(mapName) && tally.AgainstHalt > 0:

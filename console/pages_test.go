@@ -86,7 +86,7 @@ func TestPagesNameTheSlowBuildAndTheLossyNetwork(t *testing.T) {
 		{"match":"m1","player":"bo","region":"eu","asn":64501,"up_packets":1000,"up_lost":0}`)
 	overview := s.get("/").text()
 	Contains(t, overview, "1.4 on dust is slow: 100% of frames exceed their budget", "AS64500 into eu loses 4% of packets")
-	Equal(t, strings.Count(overview, "Problem:"), 4) // The two notices and their two totals.
+	Equal(t, strings.Count(overview, "Problem:"), 3) // The loss, and both totals. Slowness is a warning, so that crashes come first.
 	Contains(t, s.get("/matches/m1").text(), "Lost packets: ann (4%).", "+105.4")
 	Contains(t, s.get("/network?csv=networks").html, "eu,AS64500,2000,0.04,0.05,0.03,,,,,\n")
 }
