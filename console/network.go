@@ -64,7 +64,7 @@ func networkPage(v *visit) (ui.Page, error) {
 	}
 	fresh, period := v.freshness(telemetry.Network), v.periodPanel(where)
 	n := v.surveyNetwork()()
-	charts := v.networkCharts(n, v.chartedSymptoms(), where)
+	charts := v.networkCharts(n, v.chartedSymptoms(), where, 2)
 
 	p.Answer = v.networkAnswer(n, where)
 	p.Panels = []ui.Panel{v.standingsPanel(n, where), v.steersPanel("")}
@@ -89,11 +89,11 @@ func (v *visit) chartedSymptoms() []string {
 }
 
 // networkCharts draws, of many ISPs, those whose players are hurt most. The highest values would all be of tiny ones.
-func (v *visit) networkCharts(n networkView, names []string, where filter) (panels []func() ui.Panel) {
+func (v *visit) networkCharts(n networkView, names []string, where filter, columns int) (panels []func() ui.Panel) {
 	const by = "asn"
 	worst := n.standings(where, maxLines)
 	if len(worst) == 0 || n.survey.Networks() <= fewNetworks {
-		return v.charts(names, by, where, 2)
+		return v.charts(names, by, where, columns)
 	}
 	request := metrics.Request{By: []string{by}, Filter: where, Among: map[string][]string{}, From: v.window.from, To: v.window.to, Step: v.window.step}
 	for _, s := range worst {
@@ -103,7 +103,7 @@ func (v *visit) networkCharts(n networkView, names []string, where filter) (pane
 	for _, name := range names {
 		panels = append(panels, func() ui.Panel {
 			panel := v.drawLines(name, lines)
-			panel.Columns, panel.Note = 2, "Those with the most players hurt"
+			panel.Columns, panel.Note = columns, "Those with the most players hurt"
 			return panel
 		})
 	}

@@ -17,8 +17,7 @@ const fewNetworks = 30
 
 // watchNetwork starts finding what the overview says of the network: the
 // detector's troubles and, in a fleet too small for it, each missed objective.
-func (v *visit) watchNetwork() func() ([]ui.Notice, error) {
-	surveyed := v.surveyNetwork()
+func (v *visit) watchNetwork(surveyed func() networkView) func() ([]ui.Notice, error) {
 	return func() ([]ui.Notice, error) {
 		n := surveyed()
 		if n.err != nil {

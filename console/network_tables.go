@@ -96,10 +96,11 @@ func levelCell(s network.Standing, symptom network.Symptom, troubles []network.T
 // periodPanel starts measuring region × ASN over the page's whole period.
 func (v *visit) periodPanel(where filter) func() ui.Panel {
 	shown := []string{loss, "loss_up_ratio", "loss_down_ratio", "rtt_p50_ms", rttP95, "jitter_ms", clamps, "late_input_ratio"}
-	measured := v.measureAs(metrics.Request{
-		Metric: loss, By: []string{"region", "asn"}, Filter: where, From: v.window.from, To: v.window.to,
-		Top: mostOfPeriod, Enough: uint64(v.window.to.Sub(v.window.from).Seconds()) * enoughPacketsPerS,
-	}, shown...)
+	request := metrics.Request{Metric: loss, By: []string{"region", "asn"}, Filter: where, From: v.window.from, To: v.window.to}
+	if where["asn"] == "" { // One ISP has a row for each region, and needs no ranking.
+		request.Top, request.Enough = mostOfPeriod, uint64(v.window.to.Sub(v.window.from).Seconds())*enoughPacketsPerS
+	}
+	measured := v.measureAs(request, shown...)
 	return func() ui.Panel {
 		b := measured()
 		table := &ui.Table{Columns: slices.Concat(ui.Columns("Region", "Network"), []ui.Column{{Title: "Packets", Unit: "count"}}, metricColumns(shown...))}

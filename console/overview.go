@@ -20,10 +20,11 @@ const maxNotices = 6
 func overviewPage(v *visit) (ui.Page, error) {
 	fresh := v.freshness(telemetry.Frames)
 	board := v.loadBoard(nil)
-	network := v.watchNetwork()
+	surveyed := v.surveyNetwork()
+	network := v.watchNetwork(surveyed)
 	waits := v.measure(v.window, nil, []string{"mode", "band"}, waitP95)
 	totals := v.measure(v.window, nil, nil, frameP99, frameOverruns, loss, clamps, waitP95)
-	charts := []func() ui.Panel{v.chart(frameP99, "build", 3), v.chart(loss, "asn", 3), v.chart(waitP95, "band", 3)}
+	charts := []func() ui.Panel{v.chart(frameP99, "build", 3), v.chart(waitP95, "band", 3)}
 
 	census, err := matches.Count(v.ctx, v.DB)
 	if err != nil {
@@ -37,6 +38,7 @@ func overviewPage(v *visit) (ui.Page, error) {
 	if err != nil {
 		return ui.Page{}, err
 	}
+	charts = slices.Insert(charts, 1, v.networkCharts(surveyed(), []string{loss}, nil, 3)...)
 	total, byBand := totals(), waits()
 	connections, networkErr := network()
 	rollouts := v.rolloutNotices(b.all)

@@ -11,6 +11,7 @@ import (
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/matches"
+	"github.com/tickwatch/tickwatch/telemetry"
 )
 
 func leftItsPilot(r rollout.Rollout) bool { return !r.Position.Pilot }
@@ -82,6 +83,13 @@ func TestABaselineThatSendsNoTelemetryMakesNoCanaryLookSlow(t *testing.T) {
 			Equal(t, []any{g.get(id).State, g.get(id).HaltedMaps}, []any{want, []string{}})
 		})
 	}
+}
+
+func TestABaselineThatIsOverBudgetTooHidesNoSlowerBuild(t *testing.T) {
+	g := newGame(t).withTelemetry()
+	Must(g.sink.Send(t.Context(), telemetry.Frames, "", []byte(`{"match":"m","build":"old","tick_rate":64,"frame_histogram":[[900,96],[3000,4]]}`)))(t)
+	g.now = g.now.Add(time.Second)
+	Equal(t, g.get(g.start(rollout.Request{})).Plan.Gates[0], rollout.Gate{Metric: "frame_overrun_ratio", Limit: 0.12, Words: "had frame overruns over 12%"})
 }
 
 func TestAnOutageIsNotBlamedOnTheBuildWhoseProcessesAreEmptier(t *testing.T) {

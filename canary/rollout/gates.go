@@ -19,8 +19,10 @@ import (
 const (
 	frameGate = "frame_overrun_ratio"
 	// frameLimit is the same as a p99 within the budget, at any tick rate.
-	frameLimit = 0.01
-	clampLimit = 0.05
+	frameLimit    = 0.01
+	frameHeadroom = 3
+	maxFrameLimit = 0.9
+	clampLimit    = 0.05
 	// hitLimit is the part of the baseline's hit rate, on its hardest map, under which a match counts against its build.
 	hitLimit     = 0.8
 	usualTimeout = 3 * time.Second
@@ -28,21 +30,31 @@ const (
 
 // defaultGates judges frame time and, for a change of settings alone, what such a change can spoil.
 func (r Rollout) defaultGates(ctx context.Context, builds canary.Builds, reader *metrics.Reader, now time.Time) (gates []Gate, warnings []string) {
+	ctx, cancel := context.WithTimeout(ctx, usualTimeout)
+	defer cancel()
+	usualOf := func(metric string, by ...string) []metrics.Item {
+		request := metrics.Request{Metric: metric, By: by, Filter: map[string]string{"build": r.Baseline}, From: now.Add(-time.Hour).Truncate(time.Minute), To: now}
+		usual, _ := reader.Query(ctx, request, now) // Each gate says what it does without them.
+		return usual.Items
+	}
 	gates = []Gate{{Metric: frameGate, Limit: frameLimit}}
+	// A limit that the baseline breaks too would hide a build that is far slower.
+	if usual := usualOf(frameGate); len(usual) > 0 && usual[0].Value > frameLimit/2 {
+		gates[0].Limit = min(math.Ceil(100*frameHeadroom*usual[0].Value)/100, maxFrameLimit)
+		warnings = append(warnings, fmt.Sprintf("%.3g%% of the frames of %s are already over budget, so a match counts as slow from %s.",
+			100*usual[0].Value, r.Baseline, percent(gates[0].Limit)))
+	}
 	build, _ := builds.Find(r.Build)
 	baseline, _ := builds.Find(r.Baseline)
 	if build.Registered && baseline.Registered && build.Binary == baseline.Binary && !reflect.DeepEqual(build.Settings, baseline.Settings) {
-		ctx, cancel := context.WithTimeout(ctx, usualTimeout)
-		defer cancel()
 		for _, gate := range []Gate{{Metric: "rewind_clamped_ratio", Limit: clampLimit}, {Metric: "hit_ratio", Below: true}} {
-			request := metrics.Request{Metric: gate.Metric, By: []string{"map"}, Filter: map[string]string{"build": r.Baseline}, From: now.Add(-time.Hour), To: now}
-			usual, err := reader.Query(ctx, request, now)
-			if err != nil || len(usual.Items) == 0 {
+			usual := usualOf(gate.Metric, "map")
+			if len(usual) == 0 {
 				warnings = append(warnings, fmt.Sprintf("%s is not gated: the last hour of it on %s cannot be read, or is empty.", gate.Metric, r.Baseline))
 				continue
 			}
 			if gate.Below {
-				gate.Limit = math.Round(1000*hitLimit*lowest(usual.Items)) / 1000
+				gate.Limit = math.Round(1000*hitLimit*lowest(usual)) / 1000
 			}
 			gates = append(gates, gate)
 		}
