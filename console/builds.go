@@ -17,7 +17,7 @@ import (
 // buildsPage answers "is any build bad, and on which map?".
 func buildsPage(v *visit) (ui.Page, error) {
 	fresh := v.freshness(telemetry.Frames)
-	frames, crashes := v.chart(frameP99, "build", 3), v.chart("crashes_per_10k", "build", 3)
+	frames, crashes := v.chart(frameP99, "build"), v.chart("crashes_per_10k", "build")
 	b, err := v.loadBoard(nil)()
 	if err != nil {
 		return ui.Page{}, err

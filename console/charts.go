@@ -19,9 +19,9 @@ import (
 const maxLines = 6
 
 // chart starts the queries for a metric over the page's period, with a line for
-// each value of a dimension, and returns what makes its panel.
-func (v *visit) chart(name, by string, columns int) func() ui.Panel {
-	return v.charts([]string{name}, by, nil, columns)[0]
+// each value of a dimension, and returns what makes its half-width panel.
+func (v *visit) chart(name, by string) func() ui.Panel {
+	return v.charts([]string{name}, by, nil, 3)[0]
 }
 
 // charts is chart for several metrics of one stream, which share a query where they can.

@@ -24,7 +24,7 @@ func overviewPage(v *visit) (ui.Page, error) {
 	network := v.watchNetwork(surveyed)
 	waits := v.measure(v.window, nil, []string{"mode", "band"}, waitP95)
 	totals := v.measure(v.window, nil, nil, frameP99, frameOverruns, loss, clamps, waitP95)
-	charts := []func() ui.Panel{v.chart(frameP99, "build", 3), v.chart(waitP95, "band", 3)}
+	charts := []func() ui.Panel{v.chart(frameP99, "build"), v.chart(waitP95, "band")}
 
 	census, err := matches.Count(v.ctx, v.DB)
 	if err != nil {
