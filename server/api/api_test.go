@@ -109,10 +109,10 @@ func TestEachScopeReachesOnlyItsOwnRoutes(t *testing.T) {
 	}
 	Equal(t, reached, map[actor.Role][]string{
 		actor.GameServer: {"GET /v1/whoami", "POST /v1/matches/x/result"},
-		actor.Node:       {"GET /v1/whoami", "POST /v1/matches/x/result", "PUT /v1/nodes/x/heartbeat"},
+		actor.Node:       {"GET /v1/whoami", "POST /v1/matches/x/result", "PUT /v1/collectors/x/status", "PUT /v1/nodes/x/heartbeat"},
 		actor.Backend: {
 			"DELETE /v1/tickets/x", "POST /v1/allocations", "POST /v1/matches/x/acknowledge", "POST /v1/matches/x/result", "POST /v1/parties/x/queue",
-			"PUT /v1/matches/x", "PUT /v1/nodes/x/heartbeat", "PUT /v1/players/x",
+			"PUT /v1/collectors/x/status", "PUT /v1/imports/x", "PUT /v1/matches/x", "PUT /v1/nodes/x/heartbeat", "PUT /v1/players/x",
 		},
 	})
 }

@@ -19,7 +19,7 @@ func (a *api) pipelineRoutes() {
 	route(a, "GET /v1/collectors", "List collectors, with their rows of the last 5 minutes", actor.Read, func(ctx context.Context, c call, _ *struct{}) (page.Of[pipeline.Collector], error) {
 		return whole(pipeline.Collectors(ctx, a.DB, c.now))
 	})
-	route(a, "PUT /v1/collectors/{id}/status", "Report how a collector fares", actor.SendTelemetry, func(ctx context.Context, c call, in *struct {
+	route(a, "PUT /v1/collectors/{id}/status", "Report how a collector fares", actor.Heartbeat, func(ctx context.Context, c call, in *struct {
 		ID   string `path:"id"`
 		Body collectorReport
 	}) (struct{}, error) {
@@ -28,7 +28,7 @@ func (a *api) pipelineRoutes() {
 	route(a, "GET /v1/imports", "List the latest imports", actor.Read, func(ctx context.Context, _ call, _ *struct{}) (page.Of[status.Import], error) {
 		return whole(pipeline.Imports(ctx, a.DB))
 	})
-	route(a, "PUT /v1/imports/{id}", "Record an import's progress, and learn how far earlier attempts came", actor.SendTelemetry, func(ctx context.Context, c call, in *struct {
+	route(a, "PUT /v1/imports/{id}", "Record an import's progress, and learn how far earlier attempts came", actor.ReportMatches, func(ctx context.Context, c call, in *struct {
 		ID   string `path:"id"`
 		Body importProgress
 	}) (status.Import, error) {

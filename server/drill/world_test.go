@@ -3,6 +3,7 @@ package drill
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -55,8 +56,8 @@ func TestTroubleHoldsResultsBackAndSpoilsOneNetwork(t *testing.T) {
 	delivered := map[time.Duration]int{}
 	lost, sent := map[bool]float64{}, map[bool]float64{}
 	play(w, 3*time.Minute, func(elapsed time.Duration, results []matches.Delivery, network []telemetry.NetworkRow) {
-		if len(results) > 0 {
-			delivered[elapsed] = len(results)
+		if len(results) > 0 { // Those that were held up come twice.
+			delivered[elapsed] = len(slices.CompactFunc(results, func(a, b matches.Delivery) bool { return a.ID == b.ID }))
 		}
 		for _, row := range network {
 			lost[row.ASN == firstASN] += float64(row.UpLost)

@@ -30,7 +30,9 @@ func TestSteeredTicketsMoveAsThePreviewSaidAndNobodyIsStranded(t *testing.T) {
 
 	route := steering.Route{ASN: 7, Region: "eu"}
 	preview := Must(steering.PreviewOf(w.ctx, w.db, metrics.NewReader(dbtest.ClickHouse(t)), route, w.now))(t)
-	Equal(t, []any{preview.Moves, preview.Stay, preview.Warnings}, []any{[]steering.Move{{Region: "uk", Players: 1, RTTMS: 40, BeforeMS: 20}}, 1, []string{}})
+	Equal(t, []any{preview.Moves, preview.Stay, preview.Warnings}, []any{[]steering.Move{{Region: "uk", Players: 1, RTTMS: 40, BeforeMS: 20}}, 1, []string{
+		"This ISP's loss in uk is unknown: no packets of its were reported there in the last minute.",
+	}})
 	Must(steering.Start(w.ctx, w.db, liveops, route, time.Hour))(t)
 	w.step(time.Second)
 	Equal(t, []string{w.match(moves).Region, w.match(stays).Region}, []string{"uk", "eu"})

@@ -16,7 +16,7 @@ const listedImports = 50
 // RecordImport notes an import's progress, and returns the furthest that any
 // attempt has come. Progress goes back only while no row has been accepted.
 func RecordImport(ctx context.Context, db pg.DB, who actor.Actor, id string, progress status.Progress, now time.Time) (status.Import, error) {
-	if err := who.Require(actor.SendTelemetry); err != nil {
+	if err := who.Require(actor.ReportMatches); err != nil {
 		return status.Import{}, err
 	}
 	if err := ident.Check("id", id); err != nil {

@@ -20,7 +20,7 @@ func TestARepeatedReportCountsOnceAndARestartAddsUp(t *testing.T) {
 	hear := func(id, boot string, at time.Duration, accepted, rejected int64) {
 		minute := status.Minute{Start: At(at), Accepted: accepted, LagS: 2, Findings: []status.Finding{missing(rejected)}}
 		report := status.Report{Boot: boot, State: state, Minutes: []status.Minute{minute}, ASNames: map[uint32]string{4200000000: "Net " + id}}
-		Do(t, Hear(ctx, db, Who(actor.GameServer), id, report, At(at)))
+		Do(t, Hear(ctx, db, Who(actor.Node), id, report, At(at)))
 	}
 	hear("b", "1", -10*time.Minute, 1000, 100)
 	hear("a", "1", 0, 5, 1)

@@ -14,7 +14,7 @@ import (
 
 // Hear stores a collector's report. Hearing it again changes no count.
 func Hear(ctx context.Context, db pg.DB, who actor.Actor, id string, report status.Report, now time.Time) error {
-	if err := who.Require(actor.SendTelemetry); err != nil {
+	if err := who.Require(actor.Heartbeat); err != nil {
 		return err
 	}
 	if err := ident.Check("id", id); err != nil {

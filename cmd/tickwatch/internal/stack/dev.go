@@ -126,6 +126,11 @@ func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.L
 		return err
 	}
 
+	collectorToken, err := keptToken(ctx, dbs.postgres, config.DataDir, "dev-collector", actor.Node, now())
+	if err != nil {
+		return err
+	}
+
 	link := &console.SignInLink{User: devUser, Secret: rand.Text()}
 	planned := planeConfig{
 		databases: dbs, progress: config.Progress, log: config.Log,
@@ -147,7 +152,7 @@ func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.L
 	}
 	collect, err := newCollector(collectorListener, collector.Config{
 		SpoolDir: filepath.Join(config.DataDir, "spool"), ClickHouse: dbs.clickhouse, ASN: sandbox.ASNRanges(),
-		Name: "dev", ASNFile: config.ASNFile, ControlPlaneURL: env.URL, Token: serverToken, Log: config.Log,
+		Name: "dev", ASNFile: config.ASNFile, ControlPlaneURL: env.URL, Token: collectorToken, Log: config.Log,
 	})
 	if err != nil {
 		return err
