@@ -45,6 +45,7 @@ type Request struct {
 // Proposal is what a request would start.
 type Proposal struct {
 	Rollout Rollout `json:"-"`
+	request Request
 	// MatchesPerS is the baseline's recent rate, in the rollout's regions.
 	MatchesPerS float64 `json:"matches_per_s"`
 	Forecast
@@ -112,7 +113,7 @@ func Propose(ctx context.Context, db pg.DB, request Request, reader *metrics.Rea
 	if err != nil {
 		return Proposal{}, err
 	}
-	p := Proposal{MatchesPerS: seen.PerS, Warnings: r.routingWarnings(builds)}
+	p := Proposal{request: request, MatchesPerS: seen.PerS, Warnings: r.routingWarnings(builds)}
 	if r.Preset, r.Plan, err = request.plan(seen); err != nil {
 		return Proposal{}, err
 	}
@@ -143,7 +144,7 @@ func Propose(ctx context.Context, db pg.DB, request Request, reader *metrics.Rea
 
 // fulfilled finds the rollout that has already done what is asked, so that a pipeline can be run again.
 func (q Request) fulfilled(ctx context.Context, db pg.DB, builds canary.Builds) ([]Rollout, error) {
-	asked := Rollout{Regions: append([]string{}, slices.Compact(slices.Sorted(slices.Values(q.Regions)))...)}
+	asked := Rollout{Regions: q.regions()}
 	if current, _ := builds.BaselineIn(asked.firstRegion()); current.ID != q.Build {
 		return nil, nil
 	}
@@ -161,10 +162,15 @@ func (t traffic) forecast(preset string, plan rule.Plan) Forecast {
 	return forecast
 }
 
+// regions is sorted, distinct and never nil, as they are stored.
+func (q Request) regions() []string {
+	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(q.Regions)))...)
+}
+
 func (q Request) rollout(builds canary.Builds, now time.Time) (Rollout, error) {
 	r := Rollout{
 		ID: cmp.Or(q.ID, ident.New("r")), Build: q.Build, Baseline: q.Baseline, Approval: q.Approval, DeadlineS: cmp.Or(q.DeadlineS, defaultDeadlineS),
-		Regions: append([]string{}, slices.Compact(slices.Sorted(slices.Values(q.Regions)))...), State: Running, StartedAt: now,
+		Regions: q.regions(), State: Running, StartedAt: now,
 		HaltedMaps: []string{}, WaivedMaps: []string{}, ResumedMaps: map[string]time.Time{},
 	}
 	if r.Baseline == "" {

@@ -24,16 +24,24 @@ func Start(ctx context.Context, db pg.DB, intent audit.Intent, request Request, 
 		return Rollout{}, 0, err
 	}
 	proposal, err := Propose(ctx, db, request, reader, intent.Now)
-	r := proposal.Rollout
-	if err != nil || !r.Active() {
-		return r, 0, err
+	if err != nil {
+		return proposal.Rollout, 0, err
+	}
+	return proposal.Start(ctx, db, intent)
+}
+
+// Start is the package's Start, for a caller that has just made the proposal.
+func (p Proposal) Start(ctx context.Context, db pg.DB, intent audit.Intent) (Rollout, audit.ID, error) {
+	r := p.Rollout
+	if !r.Active() {
+		return r, 0, nil
 	}
 	entry, err := audit.Commit(ctx, db, intent, actor.Operate, func(tx pgx.Tx) (*audit.Change, error) {
 		builds, err := canary.LockRouting(ctx, tx)
 		if err != nil {
 			return nil, err
 		}
-		same, rivals, err := r.admit(ctx, tx, builds, request)
+		same, rivals, err := r.admit(ctx, tx, builds, p.request)
 		if err != nil {
 			return nil, err
 		}

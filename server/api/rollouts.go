@@ -45,7 +45,7 @@ func (a *api) rolloutRoutes() {
 		proposal, err := rollout.Propose(ctx, a.DB, in.Body.Request, a.Metrics, c.now)
 		answer := changedRollout{Rollout: proposal.Rollout, Forecast: &proposal, Warnings: proposal.Warnings}
 		if err == nil && !in.Body.DryRun {
-			answer.Rollout, answer.AuditID, err = rollout.Start(ctx, a.DB, c.intent(in.Body.Reason), in.Body.Request, a.Metrics)
+			answer.Rollout, answer.AuditID, err = proposal.Start(ctx, a.DB, c.intent(in.Body.Reason))
 		}
 		return answer, err
 	})
