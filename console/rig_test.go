@@ -17,7 +17,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tickwatch/tickwatch/internal/actor"
-	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/internal/web"
@@ -46,9 +45,7 @@ func newSite(t *testing.T) *site {
 
 func newSiteWithoutClickHouse(t *testing.T) *site {
 	t.Parallel()
-	gone := httptest.NewServer(nil)
-	gone.Close()
-	return serve(t, Must(database.OpenClickHouse("clickhouse://"+gone.Listener.Addr().String()+"/none"))(t))
+	return serve(t, dbtest.DownClickHouse(t))
 }
 
 func serve(t *testing.T, clickhouse driver.Conn) *site {

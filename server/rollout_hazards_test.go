@@ -13,10 +13,12 @@ import (
 	"github.com/tickwatch/tickwatch/canary"
 	"github.com/tickwatch/tickwatch/canary/rollout"
 	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/server/allocation"
 	"github.com/tickwatch/tickwatch/server/matches"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 // ripe is long enough for a healthy build to have left the first stage.
@@ -27,7 +29,7 @@ func TestWithClickHouseDownNothingAdvancesAndCrashesStillHalt(t *testing.T) {
 	id := g.start(rollout.Request{Approval: true})
 	g.until(id, "was ready to advance", awaitsAPerson)
 	Must(rollout.Approve(t.Context(), g.db, g.liveops(), id, ""))(t)
-	g.reader = deadClickHouse(t)
+	g.reader = metrics.NewReader(dbtest.DownClickHouse(t))
 	g.run(lifetime)
 	g.holds(id, "ClickHouse did not answer")
 	g.fate = crashing("dust")

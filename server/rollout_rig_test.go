@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +17,6 @@ import (
 	"github.com/tickwatch/tickwatch/gamesrv/assignment"
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/audit"
-	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/pg"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
@@ -63,15 +61,9 @@ type game struct {
 	notReady string
 }
 
-func deadClickHouse(t *testing.T) *metrics.Reader {
-	gone := httptest.NewServer(nil)
-	gone.Close()
-	return metrics.NewReader(Must(database.OpenClickHouse("clickhouse://" + gone.Listener.Addr().String() + "/none"))(t))
-}
-
 func newGame(t *testing.T) *game {
 	t.Parallel()
-	g := &game{T: t, db: dbtest.Postgres(t), reader: deadClickHouse(t), random: rand.New(rand.NewPCG(1, 1)), now: At(0), perTick: 60}
+	g := &game{T: t, db: dbtest.Postgres(t), reader: metrics.NewReader(dbtest.DownClickHouse(t)), random: rand.New(rand.NewPCG(1, 1)), now: At(0), perTick: 60}
 	g.allocator = allocation.New(allocation.Config{DB: g.db, Fleet: g, Seed: 1, Registerer: prometheus.NewRegistry()})
 	g.order, g.fate, g.frameUS = func(*allocation.Order, int) {}, sound, func(matches.Match) int { return 500 }
 	Must(g.db.Exec(t.Context(), `

@@ -2,6 +2,7 @@ package dbtest
 
 import (
 	"context"
+	"net/http/httptest"
 	"net/url"
 	"sync"
 	"testing"
@@ -54,4 +55,16 @@ func execClickHouse(ctx context.Context, server *url.URL, statement string) erro
 	}
 	defer conn.Close()
 	return conn.Exec(ctx, statement)
+}
+
+// DownClickHouse returns a connection to a loopback port where nothing answers.
+func DownClickHouse(t testing.TB) driver.Conn {
+	t.Helper()
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	conn, err := database.OpenClickHouse("clickhouse://" + gone.Listener.Addr().String() + "/none")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conn
 }

@@ -6,11 +6,13 @@ import (
 	"time"
 
 	"github.com/tickwatch/tickwatch/internal/actor"
+	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/page"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/telemetry"
+	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
 const sixtyPending = "60 results wait on the nodes of region eu, and the limit is 50. They are applied once they get through."
@@ -153,7 +155,7 @@ func TestLosingTheDataResolvesNothingAndIsAnAlertOfItsOwn(t *testing.T) {
 	Equal(t, Must(GetRule(t.Context(), f.db, "frame_time"))(t).Error, "frames telemetry is missing")
 
 	working := f.watcher
-	f.watcher = NewWatcher(f.db, deadClickHouse(t))
+	f.watcher = NewWatcher(f.db, metrics.NewReader(dbtest.DownClickHouse(t)))
 	f.after(seldom)
 	f.after(seldom)
 	Equal(t, f.states(), []string{slow, missing, "clickhouse_down firing"})

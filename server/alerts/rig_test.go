@@ -2,7 +2,6 @@ package alerts
 
 import (
 	"fmt"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/audit"
-	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/pg"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
@@ -33,17 +31,11 @@ type fleet struct {
 	serial     int
 }
 
-func deadClickHouse(t *testing.T) *metrics.Reader {
-	gone := httptest.NewServer(nil)
-	gone.Close()
-	return metrics.NewReader(Must(database.OpenClickHouse("clickhouse://" + gone.Listener.Addr().String() + "/none"))(t))
-}
-
 // newFleet has a webhook, whose deliveries only queue, and only the named rules on.
 func newFleet(t *testing.T, only ...string) *fleet {
 	t.Parallel()
 	f := &fleet{T: t, db: dbtest.Postgres(t), now: At(0)}
-	f.watcher = NewWatcher(f.db, deadClickHouse(t))
+	f.watcher = NewWatcher(f.db, metrics.NewReader(dbtest.DownClickHouse(t)))
 	Must(webhooks.Add(t.Context(), f.db, As(actor.Admin), webhooks.Destination{ID: "hook", URL: "http://127.0.0.1:9/", Events: []string{"alert.firing", "alert.resolved"}}))(t)
 	for _, rule := range catalogue() {
 		if len(only) > 0 && !strings.Contains(" "+strings.Join(only, " ")+" ", " "+rule.Name+" ") {

@@ -15,7 +15,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tickwatch/tickwatch/internal/actor"
-	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/pg"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
@@ -38,9 +37,7 @@ type door struct {
 // open serves the API with a ClickHouse that is down.
 func open(t *testing.T) door {
 	t.Parallel()
-	gone := httptest.NewServer(nil)
-	gone.Close()
-	return openWith(t, metrics.NewReader(Must(database.OpenClickHouse("clickhouse://"+gone.Listener.Addr().String()+"/none"))(t)))
+	return openWith(t, metrics.NewReader(dbtest.DownClickHouse(t)))
 }
 
 func openWith(t *testing.T, reader *metrics.Reader) door {
