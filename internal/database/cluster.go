@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -106,4 +107,16 @@ func OnEachNode(ctx context.Context, conn driver.Conn, do func(driver.Conn) erro
 		}
 	}
 	return err
+}
+
+// Replicated reports whether a table's rows may be copied between servers, so
+// that the one which answers a query need not have them yet.
+func Replicated(ctx context.Context, conn driver.Conn, table string) (replicated bool, err error) {
+	if c, spread := conn.(cluster); spread {
+		nodes, err := listNodes(ctx, conn, c.target.cluster)
+		return slices.ContainsFunc(nodes, func(n node) bool { return n.Replicated }), err
+	}
+	err = conn.QueryRow(ctx, `
+		SELECT toBool(engine != 'MergeTree') FROM system.tables WHERE database = currentDatabase() AND name = ?`, table).Scan(&replicated)
+	return replicated, err
 }

@@ -28,6 +28,10 @@
 -- arrival; a rollup's day expires at once, so that it is rewritten once. Each
 -- table needs its own deduplication window, or a retried insert would count
 -- twice there.
+--
+-- A crash can leave that window wrong, so both tables also say what they hold: a
+-- raw row has its insert's batch, and the minutes of one family list theirs. A retry
+-- reads them, and fills either table alone; see telemetry/internal/insert/mend.go.
 
 CREATE TABLE IF NOT EXISTS frames (
     time DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)),
@@ -48,6 +52,7 @@ CREATE TABLE IF NOT EXISTS frames (
     max_us Nullable(Float32),
     overruns Nullable(UInt64),
     stored_at DateTime('UTC') DEFAULT now(),
+    batch UInt64 CODEC(ZSTD(1)),
 
     frame_count UInt64 ALIAS arraySum(frame_histogram_counts),
     frame_hist Map(Int16, UInt64) ALIAS mapFromArrays(frame_histogram_buckets, frame_histogram_counts),
@@ -92,7 +97,8 @@ CREATE TABLE IF NOT EXISTS frames_rollup (
     egress_base SimpleAggregateFunction(sum, Float64),
     egress_count SimpleAggregateFunction(sum, UInt64),
     newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
-    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+    stored_at SimpleAggregateFunction(max, DateTime('UTC')),
+    batches SimpleAggregateFunction(groupArrayArray, Array(UInt64))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
@@ -101,7 +107,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS frames_to_rollup TO frames_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
+    if(span = 60 AND family = 'build,map', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -122,8 +129,10 @@ FROM (
         sum(raw.egress_base) AS egress_base,
         sum(raw.egress_count) AS egress_count,
         max(raw.time) AS newest,
-        max(raw.stored_at) AS stored_at
+        max(raw.stored_at) AS stored_at,
+        any(raw.batch) AS batch
     FROM frames AS raw
+    WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (
         (ten_seconds, build, map),
         (ten_seconds, region, build, map, mode),

@@ -38,6 +38,7 @@ CREATE TABLE IF NOT EXISTS network (
     corrections Nullable(UInt32),
     buffer_starved Nullable(UInt32),
     stored_at DateTime('UTC') DEFAULT now(),
+    batch UInt64 CODEC(ZSTD(1)),
 
     up_loss_base UInt64 ALIAS if(up_lost IS NULL, 0, ifNull(up_packets, 0)),
     up_loss_count UInt64 ALIAS if(up_packets IS NULL, 0, ifNull(up_lost, 0)),
@@ -126,7 +127,8 @@ CREATE TABLE IF NOT EXISTS network_rollup (
     clamped_state AggregateFunction(groupBitOrForEach, Array(UInt256)),
     clamped_sketch Array(UInt256) ALIAS finalizeAggregation(clamped_state),
     newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
-    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+    stored_at SimpleAggregateFunction(max, DateTime('UTC')),
+    batches SimpleAggregateFunction(groupArrayArray, Array(UInt64))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
@@ -135,7 +137,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 64, min_compress_block_size = 8192;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS network_to_rollup TO network_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
+    if(span = 60 AND family = 'region,build', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -173,8 +176,10 @@ FROM (
         groupBitOrForEachState(raw.lossy_sketch) AS lossy_state,
         groupBitOrForEachState(raw.clamped_sketch) AS clamped_state,
         max(raw.time) AS newest,
-        max(raw.stored_at) AS stored_at
+        max(raw.stored_at) AS stored_at,
+        any(raw.batch) AS batch
     FROM network AS raw
+    WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (
         (ten_seconds, region, build),
         (ten_seconds, region, asn),

@@ -34,6 +34,7 @@ CREATE TABLE IF NOT EXISTS shots (
     rewind_outcome LowCardinality(String),
     rtt_ms Nullable(Float32),
     stored_at DateTime('UTC') DEFAULT now(),
+    batch UInt64 CODEC(ZSTD(1)),
 
     shot_count UInt64 ALIAS 1,
     hit_base UInt64 ALIAS hit IS NOT NULL,
@@ -71,7 +72,8 @@ CREATE TABLE IF NOT EXISTS shots_rollup (
     headshot_base SimpleAggregateFunction(sum, UInt64),
     headshot_count SimpleAggregateFunction(sum, UInt64),
     newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
-    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+    stored_at SimpleAggregateFunction(max, DateTime('UTC')),
+    batches SimpleAggregateFunction(groupArrayArray, Array(UInt64))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
@@ -80,7 +82,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS shots_to_rollup TO shots_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
+    if(span = 60 AND family = 'region,build,map,mode', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -95,8 +98,10 @@ FROM (
         sum(raw.headshot_base) AS headshot_base,
         sum(raw.headshot_count) AS headshot_count,
         max(raw.time) AS newest,
-        max(raw.stored_at) AS stored_at
+        max(raw.stored_at) AS stored_at,
+        any(raw.batch) AS batch
     FROM shots AS raw
+    WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (
         (ten_seconds, region, build, map, mode),
         (ten_seconds, build, band, weapon, rewind_outcome),

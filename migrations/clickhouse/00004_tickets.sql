@@ -27,6 +27,7 @@ CREATE TABLE IF NOT EXISTS tickets (
     rating_spread Nullable(Float32),
     rtt_ms Map(String, Float32) CODEC(ZSTD(1)),
     stored_at DateTime('UTC') DEFAULT now(),
+    batch UInt64 CODEC(ZSTD(1)),
 
     ticket_count UInt64 ALIAS 1,
     abandon_base UInt64 ALIAS outcome != '',
@@ -68,7 +69,8 @@ CREATE TABLE IF NOT EXISTS tickets_rollup (
     wait_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
     spread_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
     newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
-    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+    stored_at SimpleAggregateFunction(max, DateTime('UTC')),
+    batches SimpleAggregateFunction(groupArrayArray, Array(UInt64))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
@@ -77,7 +79,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_rollup TO tickets_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
+    if(span = 60 AND family = 'mode,band,outcome,schedule_version', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -92,8 +95,10 @@ FROM (
         sumMap(raw.wait_hist) AS wait_hist,
         sumMap(raw.spread_hist) AS spread_hist,
         max(raw.time) AS newest,
-        max(raw.stored_at) AS stored_at
+        max(raw.stored_at) AS stored_at,
+        any(raw.batch) AS batch
     FROM tickets AS raw
+    WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (
         (ten_seconds, mode, band, outcome, schedule_version),
         (ten_seconds, region, mode, band, outcome),

@@ -16,6 +16,7 @@ CREATE TABLE IF NOT EXISTS outcomes (
     crashed Int8,
     voided Int8,
     stored_at DateTime('UTC') DEFAULT now(),
+    batch UInt64 CODEC(ZSTD(1)),
 
     ended_count Int64 ALIAS ended,
     crashed_count Int64 ALIAS crashed,
@@ -42,7 +43,8 @@ CREATE TABLE IF NOT EXISTS outcomes_rollup (
     crashed_count SimpleAggregateFunction(sum, Int64),
     voided_count SimpleAggregateFunction(sum, Int64),
     newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
-    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+    stored_at SimpleAggregateFunction(max, DateTime('UTC')),
+    batches SimpleAggregateFunction(groupArrayArray, Array(UInt64))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
@@ -51,7 +53,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS outcomes_to_rollup TO outcomes_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
+    if(span = 60 AND family = 'build,map', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -64,8 +67,10 @@ FROM (
         sum(raw.crashed_count) AS crashed_count,
         sum(raw.voided_count) AS voided_count,
         max(raw.time) AS newest,
-        max(raw.stored_at) AS stored_at
+        max(raw.stored_at) AS stored_at,
+        any(raw.batch) AS batch
     FROM outcomes AS raw
+    WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (
         (ten_seconds, build, map),
         (ten_seconds, region, build, map, mode),

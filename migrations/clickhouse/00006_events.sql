@@ -18,6 +18,7 @@ CREATE TABLE IF NOT EXISTS events (
     platform LowCardinality(String),
     client_version LowCardinality(String),
     stored_at DateTime('UTC') DEFAULT now(),
+    batch UInt64 CODEC(ZSTD(1)),
 
     allocation_failed_base UInt64 ALIAS kind = 'allocation',
     allocation_failed_count UInt64 ALIAS kind = 'allocation' AND outcome != 'ok',
@@ -72,7 +73,8 @@ CREATE TABLE IF NOT EXISTS events_rollup (
     ready_s_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
     result_s_hist SimpleAggregateFunction(sumMap, Map(Int16, UInt64)),
     newest SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
-    stored_at SimpleAggregateFunction(max, DateTime('UTC'))
+    stored_at SimpleAggregateFunction(max, DateTime('UTC')),
+    batches SimpleAggregateFunction(groupArrayArray, Array(UInt64))
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
@@ -81,7 +83,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS events_to_rollup TO events_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT ten_seconds
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
+    if(span = 60 AND family = 'region,build,platform,client_version', [batch], []) AS batches
 FROM (
     SELECT
         if(grouping(platform) = 0, 'region,build,platform,client_version', 'region,build,mode,kind,outcome') AS family,
@@ -101,8 +104,10 @@ FROM (
         sumMap(raw.ready_s_hist) AS ready_s_hist,
         sumMap(raw.result_s_hist) AS result_s_hist,
         max(raw.time) AS newest,
-        max(raw.stored_at) AS stored_at
+        max(raw.stored_at) AS stored_at,
+        any(raw.batch) AS batch
     FROM events AS raw
+    WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (
         (ten_seconds, region, build, mode, kind, outcome),
         (ten_seconds, region, build, platform, client_version))

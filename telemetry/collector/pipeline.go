@@ -35,6 +35,8 @@ type pipeline struct {
 	wake   chan struct{}
 	// turn is held while inserting, by run or by drain.
 	turn chan struct{}
+	// tried is the newest segment that may have reached ClickHouse, also before a restart.
+	tried string
 	// failure is set while inserts fail.
 	failure atomic.Pointer[error]
 }
@@ -43,7 +45,7 @@ func (c *Collector) newPipeline(layout table.Table, parser *intake.Parser, log *
 	return &pipeline{
 		Collector: c, layout: layout, parser: parser, spool: log, conn: conn,
 		meters: c.meters.of(layout.Stream), log: c.log.With("stream", layout.Stream),
-		wake: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), turn: make(chan struct{}, 1), tried: log.Newest(),
 	}
 }
 
@@ -120,15 +122,19 @@ func (p *pipeline) storeOldest(ctx context.Context, newest string) (done bool, e
 	}
 	p.relay.yield(ctx)
 	var content spool.Content
-	load := func() (packed [][]byte, rows int, err error) {
+	batch := insert.Batch{Layout: p.layout, Token: segment.ID, Load: func() (packed [][]byte, rows int, err error) {
 		content, err = p.spool.Read(segment)
 		packed, content.Packed = content.Packed, nil
 		return packed, content.Rows, err
+	}}
+	store := batch.Ensure
+	if segment.ID > p.tried {
+		store, p.tried = batch.Insert, segment.ID
 	}
 	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
 	defer cancel()
 	started := time.Now()
-	switch err := insert.Rows(ctx, p.conn, p.layout, segment.ID, load); {
+	switch err := store(ctx, p.conn); {
 	case insert.Poisoned(err):
 		return false, p.quarantine(segment, err)
 	case err != nil:

@@ -18,7 +18,7 @@ func TestALostReplyAndARestartChangeNoCount(t *testing.T) {
 	r := newRig(t)
 	r.clickHouse.losesReplies.Store(true)
 	r.mustPostShots("a", 3)
-	eventually(t, "the batch was inserted twice", func() bool { return r.clickHouse.lostReplies.Load() >= 2 })
+	eventually(t, "the batch was tried twice", func() bool { return r.clickHouse.lostReplies.Load() >= 2 })
 	r.mustPostShots("b", 4)
 	r.restart()
 	r.clickHouse.losesReplies.Store(false)

@@ -41,6 +41,17 @@ func (c *flakyClickHouse) PrepareBatch(ctx context.Context, query string, option
 	return flakyBatch{Batch: batch, link: c}, err
 }
 
+func (c *flakyClickHouse) Select(ctx context.Context, into any, query string, args ...any) error {
+	if c.down.Load() {
+		return errors.New("connection refused")
+	}
+	if c.losesReplies.Load() {
+		c.lostReplies.Add(1)
+		return io.ErrUnexpectedEOF
+	}
+	return c.Conn.Select(ctx, into, query, args...)
+}
+
 type flakyBatch struct {
 	driver.Batch
 	link *flakyClickHouse

@@ -54,8 +54,8 @@ func (*Sink) TakesBinary() {}
 
 // Send returns once the good rows are in ClickHouse. Sending them again under
 // the same key changes no count, provided that they carry their own times. A
-// key must not be reused for other rows, which would be dropped unnoticed. With
-// an empty key every call counts.
+// key must not be reused for other rows, which may be dropped unnoticed. With an
+// empty key every call counts.
 func (s *Sink) Send(ctx context.Context, stream telemetry.Stream, key string, rows []byte) (telemetry.Receipt, error) {
 	layout, ok := table.Of(stream)
 	if !ok {
@@ -65,11 +65,13 @@ func (s *Sink) Send(ctx context.Context, stream telemetry.Stream, key string, ro
 	if err != nil || batch.Receipt.Accepted == 0 {
 		return batch.Receipt, err
 	}
+	store := insert.Batch.Ensure // Another process may have tried this key.
 	if key == "" {
-		key = rand.Text() // With no token, ClickHouse would drop a batch that equals an earlier one.
+		// With no token, ClickHouse would drop a batch that equals an earlier one.
+		store, key = insert.Batch.Insert, rand.Text()
 	}
 	load := func() ([][]byte, int, error) { return [][]byte{batch.Packed}, batch.Receipt.Accepted, nil }
-	switch err := insert.Rows(ctx, s.conn, layout, fmt.Sprintf("%x", sha256.Sum256([]byte(key))), load); {
+	switch err := store(insert.Batch{Layout: layout, Token: fmt.Sprintf("%x", sha256.Sum256([]byte(key))), Load: load}, ctx, s.conn); {
 	case insert.Poisoned(err):
 		return telemetry.Receipt{}, fault.Wrap(fault.Invalid, err, "ClickHouse refused these rows")
 	case err != nil:

@@ -91,13 +91,13 @@ func TestEveryFieldOfEveryRowReachesItsColumn(t *testing.T) {
 		"tickets":  `'t','','','','gold','matched','6','2026-03-01 00:00:00.000',1,2,7,4,5,{'eu':3}`,
 		"outcomes": `0,-1,1`,
 	} {
-		wantText(t, conn, "SELECT toString(tuple(* EXCEPT stored_at)) FROM "+stream, "('2026-03-01 00:00:01.500','m','r','n','b','a','o',"+want+")")
+		wantText(t, conn, "SELECT toString(tuple(* EXCEPT (stored_at, batch))) FROM "+stream, "('2026-03-01 00:00:01.500','m','r','n','b','a','o',"+want+")")
 	}
 
 	if _, err := sink.Send(t.Context(), telemetry.Tickets, "", []byte(`{"ticket":"bare"}`)); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, conn, "SELECT toString(tuple(* EXCEPT stored_at)) FROM tickets WHERE ticket = 'bare'",
+	wantText(t, conn, "SELECT toString(tuple(* EXCEPT (stored_at, batch))) FROM tickets WHERE ticket = 'bare'",
 		"('2026-03-01 00:00:00.000','','','','','','','bare','','','','','','',NULL,NULL,NULL,NULL,NULL,NULL,{})")
 }
 

@@ -6,6 +6,8 @@ package insert
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
@@ -35,27 +37,46 @@ func Settings() clickhouse.Settings {
 	}
 }
 
-// Rows inserts so many packed rows, with their rollups. After any error the
-// outcome is unknown, and the call may be repeated. The rows are loaded only when
-// ClickHouse is ready for them, and let go before they are sent.
-func Rows(ctx context.Context, conn driver.Conn, layout table.Table, token string, load func() (packed [][]byte, rows int, err error)) error {
+// Batch is rows that are stored together, under one token.
+type Batch struct {
+	Layout table.Table
+	Token  string
+	// Load returns so many packed rows. It may be called again: they are loaded
+	// only when they are needed, and let go before they are sent.
+	Load func() (packed [][]byte, rows int, err error)
+}
+
+// mark is what the batch's rows have in their column "batch".
+func (b Batch) mark() uint64 {
+	digest := sha256.Sum256([]byte(b.Token))
+	return binary.LittleEndian.Uint64(digest[:])
+}
+
+// Insert makes the first attempt to store the rows, with their rollups. After
+// any error the outcome is unknown, and Ensure must follow.
+func (b Batch) Insert(ctx context.Context, conn driver.Conn) error { return b.send(ctx, conn, b.Token) }
+
+func once(token string) clickhouse.Settings {
 	settings := Settings()
 	settings["insert_deduplicate"], settings["insert_deduplication_token"] = 1, token
 	settings["deduplicate_blocks_in_dependent_materialized_views"] = 1
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(settings))
-	statement := fmt.Sprintf("INSERT INTO %s (%s)", layout.Stream, strings.Join(columnNames(layout), ", "))
-	batch, err := conn.PrepareBatch(ctx, statement)
+	return settings
+}
+
+func (b Batch) send(ctx context.Context, conn driver.Conn, token string) error {
+	statement := fmt.Sprintf("INSERT INTO %s (batch, %s)", b.Layout.Stream, strings.Join(columnNames(b.Layout), ", "))
+	block, err := conn.PrepareBatch(clickhouse.Context(ctx, clickhouse.WithSettings(once(token))), statement)
 	if err != nil {
-		return fmt.Errorf("insert into %s: %w", layout.Stream, err)
+		return fmt.Errorf("insert into %s: %w", b.Layout.Stream, err)
 	}
-	defer func() { _ = batch.Close() }()
+	defer func() { _ = block.Close() }()
 	// One block, never flushed in parts: an insert that is cut off must store
 	// nothing under its token.
-	if err = fillColumns(layout, batch.Columns(), load); err == nil {
-		err = batch.Send()
+	if err = b.fillColumns(block.Columns()); err == nil {
+		err = block.Send()
 	}
 	if err != nil {
-		return fmt.Errorf("insert into %s: %w", layout.Stream, err)
+		return fmt.Errorf("insert into %s: %w", b.Layout.Stream, err)
 	}
 	return nil
 }
@@ -63,18 +84,18 @@ func Rows(ctx context.Context, conn driver.Conn, layout table.Table, token strin
 // filling lets one insert at a time hold its rows in three forms.
 var filling sync.Mutex
 
-func fillColumns(layout table.Table, columns []column.Interface, load func() ([][]byte, int, error)) error {
+func (b Batch) fillColumns(columns []column.Interface) error {
 	filling.Lock()
 	defer filling.Unlock()
-	packed, rows, err := load()
+	packed, rows, err := b.Load()
 	if err != nil || rows == 0 {
 		return err
 	}
 	chunks, _ := stocks.Get().(*stock)
 	defer stocks.Put(chunks)
 	defer chunks.takeBack()
-	builders, rest := make([]builder, len(layout.Columns)), columns
-	for i, own := range layout.Columns {
+	builders, rest := make([]builder, len(b.Layout.Columns)), columns[1:]
+	for i, own := range b.Layout.Columns {
 		var types []string
 		for range namesOf(own) {
 			types, rest = append(types, string(rest[0].Type())), rest[1:]
@@ -83,10 +104,12 @@ func fillColumns(layout table.Table, columns []column.Interface, load func() ([]
 			return err
 		}
 	}
-	if err := fill(layout, builders, packed, rows); err != nil {
+	if err := fill(b.Layout, builders, packed, rows); err != nil {
 		return err
 	}
-	var pieces net.Buffers
+	marks := pile{stock: chunks}
+	marks.repeat(b.mark(), 8, rows)
+	pieces := net.Buffers(marks.chunks())
 	for i := range builders {
 		pieces = append(pieces, builders[i].native(rows)...)
 	}
@@ -124,7 +147,7 @@ func Poisoned(err error) bool {
 			nullInOrdinaryColumn, thrownByThrowIf, violatedConstraint,
 		}, exception.Code)
 	}
-	return errors.Is(err, table.ErrDamaged)
+	return errors.Is(err, table.ErrDamaged) || errors.Is(err, errVanishing)
 }
 
 func columnNames(layout table.Table) (names []string) {

@@ -45,20 +45,28 @@ func (c *clickHouse) start() {
 	c.Point(Must(url.Parse(c.server.URL))(c).Host)
 }
 
-func (c *clickHouse) kill() {
+func (c *clickHouse) signal(signal syscall.Signal) {
 	status := Must(os.ReadFile(filepath.Join(c.dir, "clickhouse", "data", "status")))(c)
-	pid := Must(strconv.Atoi(string(regexp.MustCompile(`PID: (\d+)`).FindSubmatch(status)[1])))(c)
-	// A kill in mid-commit loses the insert, which is a limit that docs/ingest.md states. Any other instant will do.
-	Eventually(c, "ClickHouse is stopped outside a commit", func() bool {
-		Do(c, syscall.Kill(pid, syscall.SIGSTOP))
-		if c.inMidCommit() {
-			Do(c, syscall.Kill(pid, syscall.SIGCONT))
-			return false
-		}
-		return true
-	})
-	Do(c, syscall.Kill(pid, syscall.SIGKILL))
+	Do(c, syscall.Kill(Must(strconv.Atoi(string(processID.FindSubmatch(status)[1])))(c), signal))
+}
+
+var processID = regexp.MustCompile(`PID: (\d+)`)
+
+func (c *clickHouse) kill() {
+	c.signal(syscall.SIGKILL)
 	<-c.server.Done()
+}
+
+// stopInMidCommit lets the engine run in short steps until it is caught there.
+// That takes luck, so it gives up in the end and leaves it at any other instant.
+func (c *clickHouse) stopInMidCommit() {
+	for until := time.Now().Add(15 * time.Second); time.Now().Before(until); time.Sleep(100 * time.Microsecond) {
+		if c.signal(syscall.SIGSTOP); c.inMidCommit() {
+			c.Log("ClickHouse is caught in mid-commit")
+			return
+		}
+		c.signal(syscall.SIGCONT)
+	}
 }
 
 // inMidCommit reports whether a table has noted an insert whose part still has its temporary name.
@@ -118,6 +126,11 @@ func TestEveryAcknowledgedRowCountsOnceWhateverIsKilled(t *testing.T) {
 		},
 		func() {
 			duringAnInsert()
+			engine.kill()
+			engine.start()
+		},
+		func() {
+			engine.stopInMidCommit()
 			engine.kill()
 			engine.start()
 		},

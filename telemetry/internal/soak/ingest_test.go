@@ -192,7 +192,7 @@ func TestBothSidesOfTheBenchmarkStoreTheSameRows(t *testing.T) {
 	c.drain()
 	for _, stream := range streams {
 		read := func(conn driver.Conn) (all []string) {
-			Do(t, conn.QueryRow(t.Context(), "SELECT arraySort(groupArray(toString(tuple(* EXCEPT stored_at)))) FROM "+string(stream)).Scan(&all))
+			Do(t, conn.QueryRow(t.Context(), "SELECT arraySort(groupArray(toString(tuple(* EXCEPT (stored_at, batch))))) FROM "+string(stream)).Scan(&all))
 			return all
 		}
 		Equal(t, len(read(bare)), rows)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/server/privacy"
 	"github.com/tickwatch/tickwatch/server/replays"
+	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 	"github.com/tickwatch/tickwatch/telemetry/warehouse"
 )
@@ -142,10 +144,20 @@ func TestANodeGrowsIntoTwoShardsThatAnswerAsOneNodeDoes(t *testing.T) {
 		Do(t, send(t, other, rows))
 		Do(t, send(t, sharded, rows))
 	}
+	// As after a crash between two commits, it is left with raw rows of one stream and sums of another.
+	for _, emptied := range []string{"shots", "network_rollup"} {
+		Do(t, open(t, b.url("tickwatch", "")).Exec(ctx, "TRUNCATE TABLE "+emptied))
+	}
 	// With a shard down, the other may take its part of a batch, and no query passes that off as the whole.
 	b.stop()
 	for _, rows := range evening(3) {
 		Refused(t, send(t, sharded, rows), fault.Unavailable, "")
+	}
+	if !slices.ContainsFunc(strings.Fields("a b c d e f"), func(node string) bool {
+		row := fmt.Sprintf(`{"time": %q, "node": %q, "kind": "join", "outcome": "ok"}`, morning.Format(time.RFC3339), node)
+		return send(t, sharded, batch{stream: telemetry.Events, key: node, rows: []byte(row)}) == nil
+	}) {
+		t.Error("no batch for the shard that is up gets through")
 	}
 	Refused(t, Err(metrics.NewReader(sharded).Query(ctx, metrics.Request{Metric: "loss_ratio"}, morning)), fault.Unavailable, "")
 	b.start()

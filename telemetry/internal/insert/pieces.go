@@ -1,0 +1,99 @@
+package insert
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tickwatch/tickwatch/telemetry/internal/table"
+	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
+)
+
+const minutesADay = 24 * 60
+
+// piece names rows of a batch that a table stores all or none of: a day is a
+// partition, and the place decides the shard.
+type piece struct {
+	day   int64
+	place string
+}
+
+// placeSQL is what a cluster shards by.
+const placeSQL = "if(node = '', match, node)"
+
+// eachRow calls do with every row, its piece and its Unix minute.
+func (b Batch) eachRow(do func(row table.Row, of piece, minute int64)) error {
+	packed, _, err := b.Load()
+	row := b.Layout.NewRow()
+	time, node, match := &row[b.Layout.Index("time")], &row[b.Layout.Index("node")], &row[b.Layout.Index("match")]
+	var of piece
+	for _, data := range packed {
+		for in := (wire.Cursor{Data: data}); in.Left() > 0; {
+			if _, err := b.Layout.Unpack(&in, row); err != nil {
+				return err
+			}
+			minute, place := time.Int/60_000, node.Text
+			if len(place) == 0 {
+				place = match.Text
+			}
+			if of.day = minute / minutesADay; of.place != string(place) {
+				of.place = string(place)
+			}
+			do(row, of, minute)
+		}
+	}
+	return err
+}
+
+// only returns the rows of the pieces that are wanted.
+func (b Batch) only(wanted map[piece]bool) Batch {
+	return Batch{b.Layout, b.Token, func() ([][]byte, int, error) {
+		packer := b.Layout.NewPacker()
+		err := b.eachRow(func(row table.Row, of piece, _ int64) {
+			if wanted[of] {
+				packer.Add(row)
+			}
+		})
+		return [][]byte{packer.Packed}, packer.Rows, err
+	}}
+}
+
+// outline says where a batch's rows lie.
+type outline struct {
+	pieces map[piece]bool
+	// all has every row's minute, and probes a minute of each piece.
+	all, probes minutes
+}
+
+func (b Batch) outline() (outline, error) {
+	filling.Lock()
+	defer filling.Unlock()
+	o := outline{map[piece]bool{}, minutes{}, minutes{}}
+	return o, b.eachRow(func(_ table.Row, of piece, minute int64) {
+		if o.all[minute] = true; !o.pieces[of] {
+			o.pieces[of], o.probes[minute] = true, true
+		}
+	})
+}
+
+// minutes is a set of Unix minutes.
+type minutes map[int64]bool
+
+// condition covers the minutes with a few ranges of time, which a sorting key can narrow down.
+func (m minutes) condition() string {
+	const mostRanges = 50
+	sorted := slices.Sorted(maps.Keys(m))
+	for gap := int64(1); ; gap *= 2 {
+		var ranges []string
+		for first, last := 0, 0; first < len(sorted) && len(ranges) <= mostRanges; first = last + 1 {
+			for last = first; last+1 < len(sorted) && sorted[last+1]-sorted[last] <= gap; {
+				last++
+			}
+			ranges = append(ranges, fmt.Sprintf("(time >= toDateTime(%d) AND time < toDateTime(%d))", 60*sorted[first], 60*(sorted[last]+1)))
+		}
+		if len(ranges) <= mostRanges {
+			return "(" + strings.Join(ranges, " OR ") + ")"
+		}
+	}
+}
