@@ -41,7 +41,7 @@ func (c alertListCommand) Run(r run) error {
 			if silence, ok := alerts.Silences(silences.Items).Covering(a); ok && a.State != alerts.Resolved {
 				handling = append(handling, "silenced by "+silence.Actor)
 			}
-			return fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", a.ID, a.Rule, a.Severity, a.StartedAt.UTC().Format(time.RFC3339), strings.Join(handling, ", "), a.Summary)
+			return fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%s", a.ID, a.Rule, a.Severity, instant(a.StartedAt), strings.Join(handling, ", "), a.Summary)
 		})
 		if all.Next != "" {
 			r.note("Only the newest %d are shown.", len(all.Items))
@@ -148,7 +148,7 @@ type alertSilencesCommand struct{ remote }
 func (c alertSilencesCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, "/v1/silences", nil, func(all page.Of[alerts.Silence]) {
 		table(r, "SILENCE\tCOVERS\tUNTIL\tBY\tWHY", all.Items, func(s alerts.Silence) string {
-			return fmt.Sprintf("%d\t%s\t%s\t%s\t%q", s.ID, s.Scope, s.Until.UTC().Format(time.RFC3339), s.Actor, s.Reason)
+			return fmt.Sprintf("%d\t%s\t%s\t%s\t%q", s.ID, s.Scope, instant(s.Until), s.Actor, s.Reason)
 		})
 	})
 }

@@ -129,7 +129,7 @@ func (c anticheatModelsCommand) Run(r run) error {
 	}
 	return show(r, c.remote, http.MethodGet, "/v1/anticheat/models", nil, func(models page.Of[detector.Model]) {
 		table(r, "VERSION\tFITTED\tWEIGHTS\tCHEATERS\tCLEAN\tDAY ONE: AUC, RECALL AT 1%\tLEARNED", models.Items, func(m detector.Model) string {
-			return fmt.Sprintf("%d\t%s\t%s\t%d\t%d\t%s\t%s", m.Version, m.CreatedAt.Local().Format("2006-01-02 15:04"),
+			return fmt.Sprintf("%d\t%s\t%s\t%d\t%d\t%s\t%s", m.Version, instant(m.CreatedAt),
 				map[bool]string{true: "learned", false: "day one"}[m.Learned], m.Cheaters, m.Clean, quality(m.DayOne), quality(m.HeldOut))
 		})
 	})
@@ -149,7 +149,7 @@ func (c anticheatSetCommand) Run(r run) error {
 	if c.FalsePositiveRate == nil && c.BudgetPerDay == nil && c.Every == nil && c.MassShare == nil {
 		return show(r, c.remote, http.MethodGet, route, nil, func(s detector.Settings) {
 			if r.say("The detector has %s.", s.Policy); s.StoppedAt != nil {
-				r.say("Flagging has been stopped since %s: %s", s.StoppedAt.Local().Format("2006-01-02 15:04 MST"), s.StoppedWhy)
+				r.say("Flagging has been stopped since %s: %s", instant(*s.StoppedAt), s.StoppedWhy)
 			}
 		})
 	}

@@ -63,7 +63,7 @@ func (c backupCommand) Run(r run) error {
 }
 
 func describeBackup(m backup.Manifest) string {
-	return fmt.Sprintf("%d rows in %d tables, as of %s, at schema %d", m.Rows(), len(m.Tables), m.Taken.Format(time.RFC3339), m.Schema)
+	return fmt.Sprintf("%d rows in %d tables, as of %s, at schema %d", m.Rows(), len(m.Tables), instant(m.Taken), m.Schema)
 }
 
 // writeWhole gives a file its name only once it is complete and on disk. Only its owner can read it.

@@ -4,7 +4,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -134,37 +133,24 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	if answered {
 		return exitOK
 	}
+	r := run{ctx, streams, slog.New(slog.NewTextHandler(streams.Stderr, &slog.HandlerOptions{Level: cli.LogLevel}))}
 	if err != nil {
 		err = usageError{err}
 	} else {
-		log := slog.New(slog.NewTextHandler(streams.Stderr, &slog.HandlerOptions{Level: cli.LogLevel}))
-		err = command.Run(run{ctx, streams, log})
+		err = command.Run(r)
 	}
 	if err == nil {
 		return exitOK
 	}
 	if _, wrong := errors.AsType[usageError](err); wrong {
-		_, _ = fmt.Fprintf(streams.Stderr, "tickwatch: %v\nAdd --help to see the usage.\n", err)
+		r.note("tickwatch: %v\nAdd --help to see the usage.", err)
 		return exitUsage
 	}
-	_, _ = fmt.Fprintf(streams.Stderr, "tickwatch: %v\n", err)
+	r.note("tickwatch: %s", inFlagWords(err, command.Flags()))
 	if _, bad := errors.AsType[badVerdict](err); bad {
 		return exitBadVerdict
 	}
 	return exitFailure
-}
-
-// say prints a line of the result. A closed pipe is the reader's choice.
-func (r run) say(format string, args ...any) { _, _ = fmt.Fprintf(r.Stdout, format+"\n", args...) }
-
-// note prints a line that is not part of the result.
-func (r run) note(format string, args ...any) { _, _ = fmt.Fprintf(r.Stderr, format+"\n", args...) }
-
-func (r run) printJSON(value any) error {
-	encoder := json.NewEncoder(r.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }
 
 // dataDir returns the given data directory, or the user's, as an absolute path.

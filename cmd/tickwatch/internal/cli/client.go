@@ -8,12 +8,10 @@ import (
 	"io"
 	"net/url"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/tickwatch/tickwatch/cmd/tickwatch/internal/stack"
 	"github.com/tickwatch/tickwatch/internal/call"
-	"github.com/tickwatch/tickwatch/internal/page"
 )
 
 const requestTimeout = time.Minute
@@ -128,30 +126,4 @@ func show[T any](r run, c remote, method, path string, body any, describe func(T
 	}
 	describe(answer)
 	return nil
-}
-
-// table prints items under a header, with tabs between the cells of both.
-func table[T any](r run, header string, items []T, row func(T) string) {
-	w := tabwriter.NewWriter(r.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(w, header)
-	for _, item := range items {
-		_, _ = fmt.Fprintln(w, row(item))
-	}
-	_ = w.Flush()
-}
-
-// noteMore says so where a table is only the first page.
-func noteMore[T any](r run, found page.Of[T]) {
-	if found.Next != "" {
-		r.note("These are the first %d. The console and the API have the rest.", len(found.Items))
-	}
-}
-
-func instant(at time.Time) string { return at.UTC().Format(time.RFC3339) }
-
-func instantOr(at *time.Time, absent string) string {
-	if at == nil {
-		return absent
-	}
-	return instant(*at)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/tickwatch/tickwatch/internal/page"
 	"github.com/tickwatch/tickwatch/server/capacity/gate"
@@ -24,7 +23,7 @@ func (c gateListCommand) Run(r run) error {
 				mode = fmt.Sprintf("%g a second", g.LimitPerS)
 			}
 			if g.Until != nil {
-				until = g.Until.UTC().Format(time.RFC3339)
+				until = instant(*g.Until)
 			}
 			return fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%s\t%s", g.Region, mode, g.Basis, g.InLine, g.LetIn, known(g.EstimateS), until)
 		})

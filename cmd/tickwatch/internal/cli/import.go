@@ -101,7 +101,7 @@ func (c importCommand) report(r run, s importer.Summary) (err error) {
 	case c.DryRun:
 		r.say("%s would be imported into %s, and %d rejected.", rows, c.Stream, s.Rejected)
 	case repeated:
-		r.say("Nothing changed: already imported %s into %s, from %s on %s.", rows, c.Stream, s.Earlier.File, s.Earlier.StartedAt.Local().Format("2006-01-02 15:04 MST"))
+		r.say("Nothing changed: already imported %s into %s, from %s on %s.", rows, c.Stream, s.Earlier.File, instant(s.Earlier.StartedAt))
 		if s.Rejected > 0 {
 			r.note("%d of its lines were rejected then, and are still missing. Put only those, corrected, in a new file.", s.Rejected)
 		}

@@ -26,7 +26,7 @@ type launchListCommand struct{ remote }
 func (c launchListCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, "/v1/launches", nil, func(launches page.Of[capacity.Launch]) {
 		table(r, "LAUNCH\tPHASE\tSTARTS\tPLAYERS\tREGIONS\tBUILD", launches.Items, func(l capacity.Launch) string {
-			return fmt.Sprintf("%s\t%s\t%s\t%d\t%s\t%s", l.ID, l.PhaseAt(time.Now()), l.StartsAt.UTC().Format(time.RFC3339), l.Players(), strings.Join(l.Regions(), ","), l.Build)
+			return fmt.Sprintf("%s\t%s\t%s\t%d\t%s\t%s", l.ID, l.PhaseAt(time.Now()), instant(l.StartsAt), l.Players(), strings.Join(l.Regions(), ","), l.Build)
 		})
 	})
 }
@@ -92,7 +92,7 @@ func (c launchPlanCommand) Run(r run) error {
 		r.note("Warning: in %s: %s", readiness.Checks[i].Region, readiness.Checks[i].Detail)
 	}
 	return show(r, c.remote, http.MethodPut, path("/v1/launches/{}", c.ID), body, func(a receipt) {
-		a.report(r, fmt.Sprintf("Planned %s for %s", c.ID, outline.StartsAt.UTC().Format(time.RFC3339)))
+		a.report(r, fmt.Sprintf("Planned %s for %s", c.ID, instant(outline.StartsAt)))
 	})
 }
 

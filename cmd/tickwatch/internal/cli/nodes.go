@@ -23,7 +23,7 @@ type nodeListCommand struct{ remote }
 func (c nodeListCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, "/v1/nodes", nil, func(nodes page.Of[capacity.Node]) {
 		table(r, "NODE\tREGION\tSTATE\tLIVE\tREADY\tSTARTING\tPENDING RESULTS\tLAST HEARD", nodes.Items, func(n capacity.Node) string {
-			return fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%d\t%d\t%s", n.ID, n.Region, n.State, n.Live, n.ReadyServers(), n.Starting, n.PendingResults, n.LastSeen.UTC().Format(time.RFC3339))
+			return fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%d\t%d\t%s", n.ID, n.Region, n.State, n.Live, n.ReadyServers(), n.Starting, n.PendingResults, instant(n.LastSeen))
 		})
 	})
 }

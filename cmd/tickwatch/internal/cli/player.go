@@ -94,7 +94,7 @@ func (c playerErasuresCommand) Run(r run) error {
 			if e.FinishedAt == nil {
 				state = "waiting: " + e.WaitingFor
 			}
-			return fmt.Sprintf("%s\t%s\t%s\t%s", e.ID, e.RequestedAt.Format(time.RFC3339), e.RequestedBy, state)
+			return fmt.Sprintf("%s\t%s\t%s\t%s", e.ID, instant(e.RequestedAt), e.RequestedBy, state)
 		})
 	})
 }
@@ -116,7 +116,7 @@ type playerHoldsCommand struct{ remote }
 func (c playerHoldsCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, "/v1/holds", nil, func(found page.Of[privacy.Hold]) {
 		table(r, "PLAYER\tSINCE\tBY\tWHY", found.Items, func(h privacy.Hold) string {
-			return fmt.Sprintf("%s\t%s\t%s\t%q", h.Player, h.PlacedAt.Format(time.RFC3339), h.Actor, h.Reason)
+			return fmt.Sprintf("%s\t%s\t%s\t%q", h.Player, instant(h.PlacedAt), h.Actor, h.Reason)
 		})
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tickwatch/tickwatch/gamesrv/replay"
 	"github.com/tickwatch/tickwatch/internal/call"
@@ -82,7 +81,7 @@ func (c replayShowCommand) Run(r run) error {
 	if c.JSON {
 		return r.printJSON(s)
 	}
-	r.say("Match   %s: %s on %s, opened %s", s.Match, s.Mode, s.Map, s.OpenedAt.Format(time.RFC3339))
+	r.say("Match   %s: %s on %s, opened %s", s.Match, s.Mode, s.Map, instant(s.OpenedAt))
 	r.say("Build   %s, simulation version %d", s.Build, s.Simulation)
 	r.say("Length  %.1f s: %d ticks at %d Hz", float64(s.Ticks)/float64(s.TickRate), s.Ticks, s.TickRate)
 	r.say("Events  %s\nShots   %s", counted(s.Events), counted(s.Reasons))

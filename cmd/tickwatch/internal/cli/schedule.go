@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -54,7 +53,7 @@ func (c scheduleHistoryCommand) Run(r run) error {
 			if v.Time.IsZero() {
 				return "1\t\t\tthe default"
 			}
-			return fmt.Sprintf("%d\t%s\t%s\t%s", v.Version, v.Time.Format(time.RFC3339), v.Actor, strings.Join(strings.Fields(v.Reason), " "))
+			return fmt.Sprintf("%d\t%s\t%s\t%s", v.Version, instant(v.Time), v.Actor, strings.Join(strings.Fields(v.Reason), " "))
 		})
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/tickwatch/tickwatch/server/network/steering"
 )
@@ -75,7 +74,7 @@ func (c steerListCommand) Run(r run) error {
 			if s.To == "" {
 				s.To = "(nearest)"
 			}
-			return fmt.Sprintf("AS%d\t%s\t%s\t%s\t%s", s.ASN, s.Region, s.To, s.Until.Format(time.RFC3339), s.Actor)
+			return fmt.Sprintf("AS%d\t%s\t%s\t%s\t%s", s.ASN, s.Region, s.To, instant(s.Until), s.Actor)
 		})
 	})
 }

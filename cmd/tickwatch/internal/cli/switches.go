@@ -57,7 +57,7 @@ type switchListCommand struct{ remote }
 func (c switchListCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, "/v1/routing", nil, func(routing struct{ Disabled []rotation.Switch }) {
 		table(r, "KIND\tNAME\tOFF UNTIL\tBY", routing.Disabled, func(s rotation.Switch) string {
-			return fmt.Sprintf("%s\t%s\t%s\t%s", s.Kind, s.Name, s.Until.Format(time.RFC3339), s.Actor)
+			return fmt.Sprintf("%s\t%s\t%s\t%s", s.Kind, s.Name, instant(s.Until), s.Actor)
 		})
 	})
 }

@@ -49,9 +49,9 @@ func (c scheduleTimingsCommand) Run(r run) error {
 		table(r, "VERSION\tSTATE\tSTARTS\tENDS", periods.Items, func(p schedule.Period) string {
 			ends := "-"
 			if p.EndsAt != nil {
-				ends = p.EndsAt.Format(time.RFC3339)
+				ends = instant(*p.EndsAt)
 			}
-			return fmt.Sprintf("%d\t%s\t%s\t%s", p.Version, p.State, p.StartsAt.Format(time.RFC3339), ends)
+			return fmt.Sprintf("%d\t%s\t%s\t%s", p.Version, p.State, instant(p.StartsAt), ends)
 		})
 	})
 }

@@ -103,7 +103,7 @@ type trialListCommand struct {
 func (c trialListCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, "/v1/trials?mode="+url.QueryEscape(c.Mode), nil, func(trials page.Of[trial.Trial]) {
 		table(r, "TRIAL\tAGAINST\tSTATE\tSTARTED\tWHO\tWHY", trials.Items, func(t trial.Trial) string {
-			return fmt.Sprintf("%s\t%d\t%s\t%s\t%s\t%s", t.ID, t.Baseline, t.State, t.StartsAt.Format(time.RFC3339), t.Actor, strings.Join(strings.Fields(t.Reason), " "))
+			return fmt.Sprintf("%s\t%d\t%s\t%s\t%s\t%s", t.ID, t.Baseline, t.State, instant(t.StartsAt), t.Actor, strings.Join(strings.Fields(t.Reason), " "))
 		})
 	})
 }

@@ -150,7 +150,7 @@ func (c webhookDeliveriesCommand) Run(r run) error {
 	query := url.Values{"limit": {strconv.Itoa(c.Limit)}, "state": {c.State}}
 	return show(r, c.remote, http.MethodGet, path("/v1/webhooks/{}/deliveries?", c.ID)+query.Encode(), nil, func(found page.Of[webhooks.Delivery]) {
 		table(r, "DELIVERY\tQUEUED\tEVENT\tSUBJECT\tSTATE\tATTEMPTS\tERROR", found.Items, func(d webhooks.Delivery) string {
-			return fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%d\t%s", d.ID, d.QueuedAt.Format(time.RFC3339), d.Event.Type, d.Event.Subject, d.State, d.Attempts, d.Error)
+			return fmt.Sprintf("%d\t%s\t%s\t%s\t%s\t%d\t%s", d.ID, instant(d.QueuedAt), d.Event.Type, d.Event.Subject, d.State, d.Attempts, d.Error)
 		})
 	})
 }

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/tickwatch/tickwatch/internal/fault"
+	"github.com/tickwatch/tickwatch/internal/page"
+)
+
+// printable spells out the characters by which users' text could steer a terminal or mirror a line.
+func printable(text string) string {
+	var safe strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r != '\t' && r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// say prints a line of the result. A closed pipe is the reader's choice.
+func (r run) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(r.Stdout, printable(fmt.Sprintf(format, args...)))
+}
+
+// note prints a line that is not part of the result.
+func (r run) note(format string, args ...any) {
+	_, _ = fmt.Fprintln(r.Stderr, printable(fmt.Sprintf(format, args...)))
+}
+
+func (r run) printJSON(value any) error {
+	encoder := json.NewEncoder(r.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// table prints items under a header, a line each, with tabs between the cells of both.
+func table[T any](r run, header string, items []T, row func(T) string) {
+	w := tabwriter.NewWriter(r.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(w, header)
+	for _, item := range items {
+		_, _ = fmt.Fprintln(w, strings.ReplaceAll(printable(row(item)), "\n", " "))
+	}
+	_ = w.Flush()
+}
+
+// noteMore says so where a table is only the first page.
+func noteMore[T any](r run, found page.Of[T]) {
+	if found.Next != "" {
+		r.note("These are the first %d. The console and the API have the rest.", len(found.Items))
+	}
+}
+
+func instant(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+
+func instantOr(at *time.Time, absent string) string {
+	if at == nil {
+		return absent
+	}
+	return instant(*at)
+}
+
+// inFlagWords names a refused field of the API by the flag that gave it, where the two are named alike.
+func inFlagWords(err error, flags []*kong.Flag) string {
+	field, why, _ := strings.Cut(err.Error(), ": ")
+	for _, name := range []string{field, strings.TrimSuffix(field, "_s")} {
+		name = strings.ReplaceAll(name, "_", "-")
+		if fault.Is(err, fault.Invalid) && slices.ContainsFunc(flags, func(flag *kong.Flag) bool { return flag.Name == name }) {
+			return "--" + name + ": " + why
+		}
+	}
+	return err.Error()
+}

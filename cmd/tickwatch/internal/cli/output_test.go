@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/tickwatch/tickwatch/internal/fault"
+	. "github.com/tickwatch/tickwatch/internal/scenario"
+)
+
+func against(t *testing.T, plane http.HandlerFunc, args ...string) string {
+	server := httptest.NewServer(plane)
+	defer server.Close()
+	var printed strings.Builder
+	Run(t.Context(), append(args, "--url", server.URL, "--token", "t"), Streams{Stdout: &printed, Stderr: &printed})
+	return printed.String()
+}
+
+func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
+	got := against(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(`{"disabled": [{"kind": "map", "name": "試合\u202e\u001b[2J\nx", "until": "2030-01-01T02:00:00+02:00", "actor": "a"}]}`))
+	}, "switch", "list")
+	Contains(t, got, `試合\u202e\u001b[2J x  2030-01-01T00:00:00Z`)
+
+	got = against(t, func(w http.ResponseWriter, _ *http.Request) {
+		fault.WriteProblem(w, fault.New(fault.NotFound, "no map \u202e"))
+	}, "switch", "list")
+	Equal(t, got, `tickwatch: no map \u202e`+"\n")
+}
+
+func TestARefusedFieldIsNamedByItsFlag(t *testing.T) {
+	for field, want := range map[string]string{"reason": "--reason", "map": "--map", "build": "build"} {
+		got := against(t, func(w http.ResponseWriter, _ *http.Request) {
+			fault.WriteProblem(w, fault.AtField(field, "is too long"))
+		}, "halt", "1.1", "--reason", "r")
+		Equal(t, got, "tickwatch: "+want+": is too long\n")
+	}
+}
