@@ -62,6 +62,9 @@ func (s Sanction) Statement() Statement {
 		TimedBan:          "You are banned " + until + ".",
 		PermanentBan:      "You are banned permanently.",
 	}[s.Measure]
+	if s.State == Revoked || s.State == Overturned {
+		statement.Measure, statement.HowToAppeal = "Your "+s.Measure.words()+" has been taken back.", "There is nothing left to appeal."
+	}
 	return statement
 }
 

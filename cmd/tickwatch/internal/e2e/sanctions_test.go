@@ -155,7 +155,9 @@ func TestAFlagBecomesABanAndAnAppealRestoresEverything(t *testing.T) {
 	b.see("Done. Overturned a timed ban, restoring 1 match.")
 	queue(http.StatusOK)
 	Equal(t, board(), before)
-	Equal(t, list[sanctions.Notice](d, "/v1/sanctions")[0].State, sanctions.Overturned)
+	ended := list[sanctions.Notice](d, "/v1/sanctions")[0]
+	Equal(t, ended.State, sanctions.Overturned)
+	Equal(t, ended.Statement.Measure, "Your timed ban has been taken back.")
 	Contains(t, run(t, d.vars, 0, "player", "export", "p1", "--internal", "--reason", "test"), `"label": "clean"`)
 	b.open(casePath)
 	b.see("An appeal overturned the verdict")
