@@ -39,11 +39,13 @@ func overviewPage(v *visit) (ui.Page, error) {
 	if err != nil {
 		return ui.Page{}, err
 	}
-	b, err := board()
+	h, err := v.loadHosting()
 	if err != nil {
 		return ui.Page{}, err
 	}
-	h, err := v.loadHosting()
+	// Every query is under way before the page waits for the board's.
+	charts = slices.Insert(charts, 1, v.networkCharts(surveyed(), []string{loss}, nil, 3)...)
+	b, err := board()
 	if err != nil {
 		return ui.Page{}, err
 	}
@@ -51,7 +53,6 @@ func overviewPage(v *visit) (ui.Page, error) {
 	if err != nil {
 		return ui.Page{}, err
 	}
-	charts = slices.Insert(charts, 1, v.networkCharts(surveyed(), []string{loss}, nil, 3)...)
 	total, byBand := totals(), waits()
 	connections, networkErr := network()
 	trials, _ := trial.List(v.ctx, v.DB, "") // The Matchmaking page says if they cannot be read.

@@ -75,8 +75,7 @@ func (v metricView) query(filters []string) (sql string, ignored []string, err e
 	if sql, err = metrics.DashboardSQL(asked); err != nil {
 		return "", nil, err
 	}
-	// An interval of whole hours reads a sixtieth of the rows.
-	rewrites := []string{"span = 60 ", "span = if($__interval_s % 3600 = 0, 3600, 60) "}
+	var rewrites []string
 	for _, name := range filters {
 		asked.Where[name] = fmt.Sprintf("IN (${%s:singlequote})", name)
 		filtered, err := metrics.DashboardSQL(asked)

@@ -67,6 +67,9 @@ func (g grafana) expand(sql string) string {
 	replace(`\$__timeFilter\((\w+)\)`, func(groups []string) string {
 		return fmt.Sprintf("%[1]s >= toDateTime(%d) AND %[1]s <= toDateTime(%[3]d)", groups[1], g.from.Unix(), g.to.Unix())
 	})
+	replace(`\$__(from|to)Time\b`, func(groups []string) string {
+		return fmt.Sprintf("toDateTime(%d)", map[string]time.Time{"from": g.from, "to": g.to}[groups[1]].Unix())
+	})
 	if strings.Contains(sql, "$") {
 		g.Fatalf("a macro or variable is unknown in:\n%s", sql)
 	}

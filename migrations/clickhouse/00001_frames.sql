@@ -30,8 +30,9 @@
 -- twice there.
 --
 -- A crash can leave that window wrong, so both tables also say what they hold: a
--- raw row has its insert's batch, and the minutes of one family list theirs. A retry
--- reads them, and fills either table alone; see telemetry/internal/insert/mend.go.
+-- raw row has its insert's batch, and each minute of the smallest family lists its
+-- batches, once each. A retry reads them, and fills either table alone; see
+-- telemetry/internal/insert/mend.go.
 
 CREATE TABLE IF NOT EXISTS frames (
     time DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)),
@@ -107,8 +108,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS frames_to_rollup TO frames_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
-    if(span = 60 AND family = 'build,map', [batch], []) AS batches
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch, nth),
+    if(nth = 1 AND span = 60 AND family = 'build,map', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -130,7 +131,8 @@ FROM (
         sum(raw.egress_count) AS egress_count,
         max(raw.time) AS newest,
         max(raw.stored_at) AS stored_at,
-        any(raw.batch) AS batch
+        any(raw.batch) AS batch,
+        row_number() OVER (PARTITION BY family, toStartOfMinute(ten_seconds)) AS nth
     FROM frames AS raw
     WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (

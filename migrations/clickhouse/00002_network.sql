@@ -7,6 +7,9 @@
 -- words, each of which hears of half as many players as the one before; a player
 -- sets one bit in one word. Sketches merge by OR, so exactly and quickly.
 --
+-- The rollup keeps an ASN's buckets together in blocks of six, so that its chart
+-- reads a sixth as many granules. A query should bound block as well as time.
+--
 -- The layout is explained in 00001_frames.sql.
 
 CREATE TABLE IF NOT EXISTS network (
@@ -87,6 +90,7 @@ CREATE TABLE IF NOT EXISTS network_rollup (
     family LowCardinality(String),
     span UInt32,
     time DateTime('UTC'),
+    block DateTime('UTC') MATERIALIZED time - toUInt32(time) % if(span = 10, 1, 6 * span),
     asn UInt32,
     build LowCardinality(String),
     region LowCardinality(String),
@@ -132,13 +136,13 @@ CREATE TABLE IF NOT EXISTS network_rollup (
 )
 ENGINE = AggregatingMergeTree
 PARTITION BY toDate(time)
-ORDER BY (family, span, time, asn, build, region, node, map, mode, platform, input_device, client_version)
+ORDER BY (family, span, block, asn, time, build, region, node, map, mode, platform, input_device, client_version)
 TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90, 400))
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 64, min_compress_block_size = 8192;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS network_to_rollup TO network_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
-    if(span = 60 AND family = 'region,build', [batch], []) AS batches
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch, nth),
+    if(nth = 1 AND span = 60 AND family = 'region,build', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -177,7 +181,8 @@ FROM (
         groupBitOrForEachState(raw.clamped_sketch) AS clamped_state,
         max(raw.time) AS newest,
         max(raw.stored_at) AS stored_at,
-        any(raw.batch) AS batch
+        any(raw.batch) AS batch,
+        row_number() OVER (PARTITION BY family, toStartOfMinute(ten_seconds)) AS nth
     FROM network AS raw
     WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (

@@ -82,8 +82,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS shots_to_rollup TO shots_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
-    if(span = 60 AND family = 'region,build,map,mode', [batch], []) AS batches
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch, nth),
+    if(nth = 1 AND span = 60 AND family = 'build,band,platform,input_device,client_version', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -99,7 +99,8 @@ FROM (
         sum(raw.headshot_count) AS headshot_count,
         max(raw.time) AS newest,
         max(raw.stored_at) AS stored_at,
-        any(raw.batch) AS batch
+        any(raw.batch) AS batch,
+        row_number() OVER (PARTITION BY family, toStartOfMinute(ten_seconds)) AS nth
     FROM shots AS raw
     WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (

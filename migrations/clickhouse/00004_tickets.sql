@@ -79,8 +79,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS tickets_to_rollup TO tickets_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
-    if(span = 60 AND family = 'mode,band,outcome,schedule_version', [batch], []) AS batches
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch, nth),
+    if(nth = 1 AND span = 60 AND family = 'mode,band,outcome,schedule_version', [batch], []) AS batches
 FROM (
     SELECT
         multiIf(
@@ -96,7 +96,8 @@ FROM (
         sumMap(raw.spread_hist) AS spread_hist,
         max(raw.time) AS newest,
         max(raw.stored_at) AS stored_at,
-        any(raw.batch) AS batch
+        any(raw.batch) AS batch,
+        row_number() OVER (PARTITION BY family, toStartOfMinute(ten_seconds)) AS nth
     FROM tickets AS raw
     WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (

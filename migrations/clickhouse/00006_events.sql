@@ -83,8 +83,8 @@ TTL toDate(stored_at) + toIntervalDay(1 + multiIf(span = 10, 2, span < 3600, 90,
 SETTINGS non_replicated_deduplication_window = 10000, index_granularity = 256, min_compress_block_size = 16384;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS events_to_rollup TO events_rollup AS
-SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch),
-    if(span = 60 AND family = 'region,build,platform,client_version', [batch], []) AS batches
+SELECT span, toDateTime(intDiv(toUInt32(ten_seconds), span) * span, 'UTC') AS time, * EXCEPT (ten_seconds, batch, nth),
+    if(nth = 1 AND span = 60 AND family = 'region,build,mode,kind,outcome', [batch], []) AS batches
 FROM (
     SELECT
         if(grouping(platform) = 0, 'region,build,platform,client_version', 'region,build,mode,kind,outcome') AS family,
@@ -105,7 +105,8 @@ FROM (
         sumMap(raw.result_s_hist) AS result_s_hist,
         max(raw.time) AS newest,
         max(raw.stored_at) AS stored_at,
-        any(raw.batch) AS batch
+        any(raw.batch) AS batch,
+        row_number() OVER (PARTITION BY family, toStartOfMinute(ten_seconds)) AS nth
     FROM events AS raw
     WHERE NOT startsWith(getSetting('insert_deduplication_token'), 'raw-only:')
     GROUP BY GROUPING SETS (

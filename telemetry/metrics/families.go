@@ -105,3 +105,9 @@ func (r Rollup) Source() string {
 }
 
 func rollupTable(stream telemetry.Stream) string { return string(stream) + "_rollup" }
+
+// bucketsInBlock holds for every span but the finest, whose block is one bucket.
+const bucketsInBlock = 6
+
+// sortedByBlock is true of a rollup whose queries should bound its column block; see the network migration.
+func sortedByBlock(stream telemetry.Stream) bool { return stream == telemetry.Network }

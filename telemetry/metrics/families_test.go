@@ -127,7 +127,8 @@ func TestTopAmongAndDashboardsChooseGroups(t *testing.T) {
 		t.Errorf("two streams at once: %v", err)
 	}
 
-	macros := strings.NewReplacer("$__timeFilter(time)", "time >= toDateTime('2026-03-01', 'UTC')", "$__timeInterval(", "toStartOfHour(")
+	macros := strings.NewReplacer("$__timeFilter(time)", "time >= toDateTime('2026-03-01', 'UTC')", "$__timeInterval(", "toStartOfHour(",
+		"$__interval_s", "3600", "$__fromTime", "toDateTime('2026-03-01', 'UTC')", "$__toTime", "toDateTime('2026-03-02', 'UTC')")
 	for want, panel := range map[string]Panel{
 		"('2026-03-01 00:00:00','eu 3',0.9)": {Series: true, Top: 1},
 		"('eu',2,0.05,1000)":                 {Top: 1, Where: map[string]string{"asn": "IN ('1', '2')"}},

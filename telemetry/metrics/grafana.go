@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tickwatch/tickwatch/telemetry"
 )
@@ -20,9 +19,6 @@ type Panel struct {
 	Series bool
 	// Where maps a dimension to the rest of its condition, such as "IN (${region:singlequote})".
 	Where map[string]string
-	// Grain is the span of the buckets to read, a minute by default. Grafana's
-	// interval should be a multiple of it.
-	Grain time.Duration
 	// Top, if not zero, keeps so many groups: those with the highest value.
 	Top int
 }
@@ -35,7 +31,8 @@ func DashboardSQL(panel Panel) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	source, err := dashboardSource(metric.Stream, panel)
+	// An interval of whole hours reads a sixtieth of the rows.
+	source, err := dashboardSource(metric.Stream, panel, "if($__interval_s % 3600 = 0, 3600, 60)")
 	if err != nil {
 		return "", err
 	}
@@ -60,22 +57,25 @@ func DashboardSQL(panel Panel) (string, error) {
 
 // ValuesSQL returns the query of a Grafana variable: a dimension's values within the dashboard's range.
 func ValuesSQL(stream telemetry.Stream, dimension string) (string, error) {
-	source, err := dashboardSource(stream, Panel{By: []string{dimension}})
+	source, err := dashboardSource(stream, Panel{By: []string{dimension}}, "60")
 	if err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("SELECT DISTINCT toString(%s) AS value %s ORDER BY value", dimension, source), nil
 }
 
-func dashboardSource(stream telemetry.Stream, panel Panel) (string, error) {
-	filtered, grain := slices.Sorted(maps.Keys(panel.Where)), cmp.Or(panel.Grain, time.Minute)
+func dashboardSource(stream telemetry.Stream, panel Panel, span string) (string, error) {
+	filtered := slices.Sorted(maps.Keys(panel.Where))
 	dimensions := slices.Concat(panel.By, filtered)
 	chosen, found := familyWith(stream, dimensions)
-	if !found || !slices.Contains(chosen.spans(), grain) {
+	if !found {
 		families, _ := familiesOf(stream)
-		return "", fmt.Errorf("no rollup of %s has %s at a span of %s; its families are %q", stream, strings.Join(dimensions, ", "), grain, families)
+		return "", fmt.Errorf("no rollup of %s has %s; its families are %q", stream, strings.Join(dimensions, ", "), families)
 	}
-	source := fmt.Sprintf("FROM %s WHERE family = '%s' AND span = %d AND $__timeFilter(time)", rollupTable(stream), chosen, grain/time.Second)
+	source := fmt.Sprintf("FROM %s WHERE family = '%s' AND span = %s AND $__timeFilter(time)", rollupTable(stream), chosen, span)
+	if sortedByBlock(stream) {
+		source += fmt.Sprintf(" AND block > $__fromTime - %d * %s AND block <= $__toTime", bucketsInBlock, span)
+	}
 	for _, name := range filtered {
 		source += " AND " + name + " " + panel.Where[name]
 	}

@@ -84,7 +84,7 @@ func (s *selection) read(columns []string, step time.Duration) string {
 	if len(planned.tiers) > 0 {
 		var buckets []string
 		for _, next := range planned.tiers {
-			buckets = append(buckets, fmt.Sprintf("span = %d AND %s", next.span/time.Second, timeCondition(next.periods)))
+			buckets = append(buckets, bucketCondition(s.stream, next))
 		}
 		add(rollupTable(s.stream), fmt.Sprintf("family = '%s' AND (\n      %s)", planned.family, strings.Join(buckets, "\n      OR ")))
 	}
@@ -149,10 +149,24 @@ func shownDimensions(names []string) (shown []string) {
 	return shown
 }
 
-func timeCondition(periods []period) string {
+func bucketCondition(stream telemetry.Stream, buckets tier) string {
+	condition := fmt.Sprintf("span = %d AND %s", buckets.span/time.Second, timeCondition(buckets.periods))
+	if !sortedByBlock(stream) {
+		return condition
+	}
+	var lead time.Duration
+	if buckets.span > finestSpan {
+		lead = (bucketsInBlock - 1) * buckets.span
+	}
+	return condition + " AND " + within("block", buckets.periods, lead)
+}
+
+func timeCondition(periods []period) string { return within("time", periods, 0) }
+
+func within(column string, periods []period, lead time.Duration) string {
 	var ranges []string
 	for _, next := range periods {
-		ranges = append(ranges, fmt.Sprintf("time >= %s AND time < %s", timeLiteral(next.from), timeLiteral(next.to)))
+		ranges = append(ranges, fmt.Sprintf("%[1]s >= %[2]s AND %[1]s < %[3]s", column, timeLiteral(next.from.Add(-lead)), timeLiteral(next.to)))
 	}
 	return "(" + strings.Join(ranges, " OR ") + ")"
 }

@@ -14,20 +14,12 @@ import (
 // Newest returns the time of a stream's newest row, or zero if it has none. A
 // sender's clock may put that up to an hour after now.
 func (r *Reader) Newest(ctx context.Context, stream telemetry.Stream, now time.Time) (time.Time, error) {
-	smallest, ok := familyWith(stream, nil)
-	if !ok {
-		return time.Time{}, fault.AtField("stream", "there is no stream %q", stream)
-	}
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
 	horizon := timeLiteral(now.Add(table.MaxLead + time.Second))
 	// The history is searched only if the stream has fallen silent.
 	for _, since := range []time.Time{now.Add(-2 * time.Hour).Truncate(time.Hour), {}} {
-		sql := fmt.Sprintf("SELECT maxOrNull(newest) FROM %s WHERE family = '%s' AND span = 3600 AND time >= %s AND newest < %s",
-			rollupTable(stream), smallest, timeLiteral(since), horizon)
 		var newest *time.Time
-		if err := r.conn.QueryRow(ctx, sql).Scan(&newest); err != nil {
-			return time.Time{}, queryFailure(err)
+		if err := r.askHours(ctx, stream, "maxOrNull(newest)", since, "newest < "+horizon, &newest); err != nil {
+			return time.Time{}, err
 		}
 		if newest != nil {
 			return newest.UTC(), nil
@@ -37,20 +29,24 @@ func (r *Reader) Newest(ctx context.Context, stream telemetry.Stream, now time.T
 }
 
 // HasRows reports whether a stream has any row in the hours that start from one time and before another.
-func (r *Reader) HasRows(ctx context.Context, stream telemetry.Stream, from, to time.Time) (bool, error) {
+func (r *Reader) HasRows(ctx context.Context, stream telemetry.Stream, from, to time.Time) (found bool, err error) {
+	err = r.askHours(ctx, stream, "count() > 0", from, "time < "+timeLiteral(to), &found)
+	return found, err
+}
+
+// askHours computes one aggregate over the hours of a stream's smallest rollup.
+func (r *Reader) askHours(ctx context.Context, stream telemetry.Stream, aggregate string, since time.Time, condition string, answer any) error {
 	smallest, ok := familyWith(stream, nil)
 	if !ok {
-		return false, fault.AtField("stream", "there is no stream %q", stream)
+		return fault.AtField("stream", "there is no stream %q", stream)
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	var found bool
-	err := r.conn.QueryRow(ctx, fmt.Sprintf("SELECT count() > 0 FROM %s WHERE family = '%s' AND span = 3600 AND time >= %s AND time < %s",
-		rollupTable(stream), smallest, timeLiteral(from), timeLiteral(to))).Scan(&found)
-	if err != nil {
-		return false, queryFailure(err)
+	sql := fmt.Sprintf("SELECT %s FROM %s WHERE family = '%s' AND span = 3600 AND time >= %s AND %s", aggregate, rollupTable(stream), smallest, timeLiteral(since), condition)
+	if err := r.conn.QueryRow(ctx, sql).Scan(answer); err != nil {
+		return queryFailure(err)
 	}
-	return found, nil
+	return nil
 }
 
 // window fills in the defaults, and returns the window to report and the one to

@@ -12,6 +12,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/telemetry"
 )
 
 // A table commits a part and notes its token in two steps, in an order that
@@ -23,6 +24,12 @@ const rawOnly = "raw-only:"
 
 // mendRounds is how many tokens there are to mend with. Each further crash may spoil one.
 const mendRounds = 8
+
+// listingFamily is the family in which each stream's view lists its batches.
+var listingFamily = map[telemetry.Stream]string{
+	telemetry.Frames: "build,map", telemetry.Network: "region,build", telemetry.Shots: "build,band,platform,input_device,client_version",
+	telemetry.Tickets: "mode,band,outcome,schedule_version", telemetry.Outcomes: "build,map", telemetry.Events: "region,build,mode,kind,outcome",
+}
 
 var errVanishing = errors.New("ClickHouse takes the rows and then does not show them; check the table's TTL and row policies")
 
@@ -76,10 +83,11 @@ func (b Batch) look(ctx context.Context, conn driver.Conn, spread outline) (gaps
 	err := conn.Select(ctx, &found, fmt.Sprintf(`
 		SELECT DISTINCT false AS summed, shardNum() AS shard, toInt64(toDate(time)) AS day, %[4]s AS place FROM %[1]s WHERE %[2]s AND batch = %[3]d
 		UNION ALL
-		SELECT DISTINCT true, shardNum(), toInt64(toDate(time)), '' FROM %[1]s_rollup WHERE span = 60 AND %[2]s AND has(batches, %[3]d)`,
-		b.Layout.Stream, spread.probes.condition(), b.mark(), placeSQL))
+		SELECT DISTINCT true, shardNum(), toInt64(toDate(time)), '' FROM %[1]s_rollup
+		WHERE family = '%[5]s' AND span = 60 AND %[2]s AND has(batches, %[3]d)`,
+		b.Layout.Stream, spread.probes.condition(), b.mark(), placeSQL, listingFamily[b.Layout.Stream]))
 	if err != nil {
-		return gaps{}, fmt.Errorf("look for a batch in %s: %w", b.Layout.Stream, err)
+		return gaps{}, fmt.Errorf("insert into %s: %w", b.Layout.Stream, err)
 	}
 	type partition struct {
 		shard uint32

@@ -24,7 +24,7 @@ func batchOf(stream telemetry.Stream, token, build string, times ...time.Time) B
 	for _, at := range times {
 		for _, node := range []string{"a", "b", ""} {
 			row[layout.Index("time")] = table.Value{Known: true, Int: at.UnixMilli()}
-			for name, text := range map[string]string{"node": node, "match": "m", "build": build} {
+			for name, text := range map[string]string{"node": node, "match": "m", "build": build, "map": node} {
 				row[layout.Index(name)] = table.Value{Known: true, Text: []byte(text)}
 			}
 			packer.Add(row)
@@ -85,7 +85,7 @@ func TestEveryStreamsRollupIsMendedAsItsViewWouldFillIt(t *testing.T) {
 	conn := dbtest.ClickHouse(t)
 	for _, layout := range table.All() {
 		rollup := string(layout.Stream) + "_rollup"
-		content := "SELECT toString(arraySort(groupArray(toString(tuple(*))))) FROM " + rollup
+		content := "SELECT toString(arraySort(groupArray(toString(tuple(* EXCEPT batches))))) FROM " + rollup
 		batch := batchOf(layout.Stream, "token", "real", midnight.Add(-time.Millisecond), midnight)
 		Do(t, batchOf(layout.Stream, "other", "real", midnight).Insert(t.Context(), conn))
 		Do(t, conn.Exec(t.Context(), "SYSTEM STOP MERGES "+rollup))
@@ -95,6 +95,7 @@ func TestEveryStreamsRollupIsMendedAsItsViewWouldFillIt(t *testing.T) {
 		Do(t, conn.Exec(t.Context(), "TRUNCATE TABLE "+rollup))
 		Do(t, batch.Ensure(t.Context(), conn))
 		Equal(t, answer(t, conn, content), want)
+		Equal(t, answer(t, conn, "SELECT toString(sum(length(batches))) FROM "+rollup), "2")
 	}
 }
 

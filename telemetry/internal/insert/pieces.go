@@ -86,11 +86,12 @@ func (m minutes) condition() string {
 	sorted := slices.Sorted(maps.Keys(m))
 	for gap := int64(1); ; gap *= 2 {
 		var ranges []string
-		for first, last := 0, 0; first < len(sorted) && len(ranges) <= mostRanges; first = last + 1 {
-			for last = first; last+1 < len(sorted) && sorted[last+1]-sorted[last] <= gap; {
-				last++
+		first := 0
+		for i, minute := range sorted {
+			if i+1 == len(sorted) || sorted[i+1]-minute > gap {
+				ranges = append(ranges, fmt.Sprintf("(time >= toDateTime(%d) AND time < toDateTime(%d))", 60*sorted[first], 60*(minute+1)))
+				first = i + 1
 			}
-			ranges = append(ranges, fmt.Sprintf("(time >= toDateTime(%d) AND time < toDateTime(%d))", 60*sorted[first], 60*(sorted[last]+1)))
 		}
 		if len(ranges) <= mostRanges {
 			return "(" + strings.Join(ranges, " OR ") + ")"
