@@ -114,7 +114,7 @@ func copyShots(ctx context.Context, ch driver.Conn, player string, matches []str
 	}
 	err := ch.Select(ctx, &found, `
 		SELECT match, arrayStringConcat(groupArray(line)) AS lines FROM (
-			SELECT match, formatRow('JSONEachRow', * EXCEPT (victim, stored_at)) AS line
+			SELECT match, formatRow('JSONEachRow', * EXCEPT (victim, stored_at, batch)) AS line
 			FROM shots WHERE player = ? AND match IN (?) ORDER BY match, time, tick LIMIT ? BY match
 		) GROUP BY match
 		SETTINGS date_time_output_format = 'iso', output_format_json_quote_64bit_integers = 0`, player, matches, maxShotsPerMatch)

@@ -175,7 +175,7 @@ func TestAnExportNamesNobodyElseAndRevealsNoCaseUnlessAsked(t *testing.T) {
 	Contains(t, plain, herSteamID, `"rtt_ms":41`, `"damage":31`, `"lossy_s":130`, "aimed through walls", "I am "+herName, `"kind":"result"`, `"state":"waiting"`)
 	Contains(t, plain, `"replays":[]`)
 	Contains(t, whole, `"replays_held":[{`, "preserved_shots", "clips.example", `"label":"cheater"`)
-	Equal(t, []bool{strings.Contains(whole, other), strings.Contains(plain, "clips.example"), strings.Contains(plain, "cheater")}, []bool{false, false, false})
+	Equal(t, []bool{strings.Contains(whole, other), strings.Contains(plain, "clips.example"), strings.Contains(plain, "cheater"), strings.Contains(whole, `"batch"`)}, []bool{false, false, false, false})
 	Refused(t, Err(s.Export(ctx, As(actor.Safety), her, false)), fault.Forbidden, "admin")
 	Refused(t, Err(s.Export(ctx, admin, "nobody", false)), fault.NotFound, "nothing is stored")
 }

@@ -46,7 +46,7 @@ func (s Stores) selections(ctx context.Context) (all []selection, err error) {
 	tables, err := s.measured(ctx)
 	for _, t := range tables {
 		if t.Raw && t.Player {
-			all = append(all, selection{t.Table, `* EXCEPT (victim)`, " FROM `" + t.Table + "` WHERE player = ?"})
+			all = append(all, selection{t.Table, `* EXCEPT (victim, batch)`, " FROM `" + t.Table + "` WHERE player = ?"})
 		}
 		if t.Raw && t.Victim {
 			all = append(all, selection{t.Table + "_taken", `COLUMNS('^(time|match|tick|weapon|hit|headshot|kill|damage)$')`, " FROM `" + t.Table + "` WHERE victim = ?"})
