@@ -74,6 +74,8 @@ func instantOr(at *time.Time, absent string) string {
 // inFlagWords names a refused field of the API by the flag that gave it, where the two are named alike.
 func inFlagWords(err error, flags []*kong.Flag) string {
 	field, why, _ := strings.Cut(err.Error(), ": ")
+	// These say where the request goes, and are no part of it.
+	flags = slices.DeleteFunc(slices.Clone(flags), func(flag *kong.Flag) bool { return flag.Group != nil && flag.Group.Key == "Connection" })
 	for _, name := range []string{field, strings.TrimSuffix(field, "_s")} {
 		name = strings.ReplaceAll(name, "_", "-")
 		if fault.Is(err, fault.Invalid) && slices.ContainsFunc(flags, func(flag *kong.Flag) bool { return flag.Name == name }) {

@@ -31,7 +31,7 @@ func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 }
 
 func TestARefusedFieldIsNamedByItsFlag(t *testing.T) {
-	for field, want := range map[string]string{"reason": "--reason", "map": "--map", "build": "build"} {
+	for field, want := range map[string]string{"reason": "--reason", "map": "--map", "build": "build", "url": "url"} {
 		got := against(t, func(w http.ResponseWriter, _ *http.Request) {
 			fault.WriteProblem(w, fault.AtField(field, "is too long"))
 		}, "halt", "1.1", "--reason", "r")

@@ -178,7 +178,7 @@ func (c following) follow(r run, at remote, id string) error {
 			line, gist = "Still waiting: "+err.Error(), "unreachable"
 		}
 		if r.Err() == nil && (gist != shown || time.Since(shownAt) >= repeatEvery) {
-			r.note("%s %s", time.Now().Format(time.TimeOnly), line)
+			r.note("%s %s", time.Now().UTC().Format("15:04:05 UTC"), line)
 			shown, shownAt = gist, time.Now()
 		}
 		if c.Timeout > 0 && time.Since(started) >= c.Timeout {

@@ -34,10 +34,10 @@ func (c steerPreviewCommand) Run(r run) error {
 	query := url.Values{"region": {c.Region}, "to": {c.To}}
 	return show(r, c.remote, http.MethodGet, path("/v1/asns/{}/steer-preview?", c.ASN)+query.Encode(), nil, func(preview steering.Preview) {
 		for _, effect := range preview.Effects {
-			_, _ = fmt.Fprintln(r.Stdout, effect)
+			r.say("%s", effect)
 		}
 		for _, warning := range preview.Warnings {
-			_, _ = fmt.Fprintln(r.Stdout, "Warning:", warning)
+			r.say("Warning: %s", warning)
 		}
 	})
 }
