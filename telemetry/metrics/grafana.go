@@ -74,7 +74,8 @@ func dashboardSource(stream telemetry.Stream, panel Panel, span string) (string,
 	}
 	source := fmt.Sprintf("FROM %s WHERE family = '%s' AND span = %s AND $__timeFilter(time)", rollupTable(stream), chosen, span)
 	if sortedByBlock(stream) {
-		source += fmt.Sprintf(" AND block > $__fromTime - %d * %s AND block <= $__toTime", bucketsInBlock, span)
+		// A range that starts in 1970 would wrap around.
+		source += fmt.Sprintf(" AND block > greatest($__fromTime, toDateTime(86400)) - %d * %s AND block <= $__toTime", bucketsInBlock, span)
 	}
 	for _, name := range filtered {
 		source += " AND " + name + " " + panel.Where[name]

@@ -42,6 +42,9 @@ func (r *Reader) askHours(ctx context.Context, stream telemetry.Stream, aggregat
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
+	if sortedByBlock(stream) {
+		condition += " AND block >= " + timeLiteral(since.Add(-bucketsInBlock*time.Hour))
+	}
 	sql := fmt.Sprintf("SELECT %s FROM %s WHERE family = '%s' AND span = 3600 AND time >= %s AND %s", aggregate, rollupTable(stream), smallest, timeLiteral(since), condition)
 	if err := r.conn.QueryRow(ctx, sql).Scan(answer); err != nil {
 		return queryFailure(err)
