@@ -109,6 +109,35 @@ func OnEachNode(ctx context.Context, conn driver.Conn, do func(driver.Conn) erro
 	return err
 }
 
+// ReachShards fails unless the shards that would store a stream's rows from these game server nodes answer.
+func ReachShards(ctx context.Context, conn driver.Conn, stream string, nodes []string) error {
+	c, spread := conn.(cluster)
+	if !spread {
+		return nil
+	}
+	var answering []struct {
+		Shard uint32 `ch:"shard"`
+		None  uint64 `ch:"none"` // An aggregate, so that each shard gives a row.
+	}
+	each := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"skip_unavailable_shards": 1, "distributed_group_by_no_merge": 1}))
+	if err := conn.Select(each, &answering, "SELECT shardNum() AS shard, count() AS none FROM `"+stream+"` WHERE time = toDateTime(0)"); err != nil {
+		return err
+	}
+	// A shard has as many slots as its weight, and the sharding key picks one.
+	var owners []uint32
+	err := conn.QueryRow(ctx, `
+		WITH arrayFlatten(arraySort(groupArray(arrayWithConstant(shard_weight, shard_num)))) AS slots
+		SELECT arrayDistinct(arrayMap(node -> slots[cityHash64(node) % length(slots) + 1], ?))
+		FROM system.clusters WHERE cluster = ? AND replica_num = 1`, nodes, c.target.cluster).Scan(&owners)
+	for _, up := range answering {
+		owners = slices.DeleteFunc(owners, func(owner uint32) bool { return owner == up.Shard })
+	}
+	if err == nil && len(owners) > 0 {
+		err = fmt.Errorf("shard %d of the cluster %s is not answering", owners[0], c.target.cluster)
+	}
+	return err
+}
+
 // Replicated reports whether a table's rows may be copied between servers, so
 // that the one which answers a query need not have them yet.
 func Replicated(ctx context.Context, conn driver.Conn, table string) (replicated bool, err error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,7 +40,10 @@ func (b Batch) Ensure(ctx context.Context, conn driver.Conn) error {
 	if err != nil || len(spread.pieces) == 0 {
 		return err
 	}
-	// A shard that is down must not hold up the batches of the others.
+	// A shard that is down must not hold up the batches of the others, nor pass for an empty one.
+	if err := database.ReachShards(ctx, conn, string(b.Layout.Stream), spread.places()); err != nil {
+		return fmt.Errorf("insert into %s: %w", b.Layout.Stream, err)
+	}
 	reachable := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"skip_unavailable_shards": 1}))
 	lacks, err := b.look(reachable, conn, spread)
 	if err == nil && lacks.everything {
@@ -57,6 +61,8 @@ func (b Batch) Ensure(ctx context.Context, conn driver.Conn) error {
 	case replicated: // These commit a part and its token as one, and a replica may merely be behind.
 		return b.Insert(ctx, conn)
 	}
+	// An erasure may have emptied the minute that stands for a piece.
+	spread.probes = spread.all
 	if err := b.mend(ctx, conn, spread); err != nil {
 		return fmt.Errorf("complete an insert into %s: %w", b.Layout.Stream, err)
 	}
@@ -80,12 +86,16 @@ func (b Batch) look(ctx context.Context, conn driver.Conn, spread outline) (gaps
 		Day    int64  `ch:"day"`
 		Place  string `ch:"place"`
 	}
+	rollupRange := spread.probes.condition()
+	if b.Layout.Stream == telemetry.Network { // Its rollup is sorted by blocks of six buckets.
+		rollupRange += fmt.Sprintf(" AND block > toDateTime(%d)", 60*(slices.Min(slices.Collect(maps.Keys(spread.probes)))-6))
+	}
 	err := conn.Select(ctx, &found, fmt.Sprintf(`
 		SELECT DISTINCT false AS summed, shardNum() AS shard, toInt64(toDate(time)) AS day, %[4]s AS place FROM %[1]s WHERE %[2]s AND batch = %[3]d
 		UNION ALL
 		SELECT DISTINCT true, shardNum(), toInt64(toDate(time)), '' FROM %[1]s_rollup
-		WHERE family = '%[5]s' AND span = 60 AND %[2]s AND has(batches, %[3]d)`,
-		b.Layout.Stream, spread.probes.condition(), b.mark(), placeSQL, listingFamily[b.Layout.Stream]))
+		WHERE family = '%[5]s' AND span = 60 AND %[6]s AND has(batches, %[3]d)`,
+		b.Layout.Stream, spread.probes.condition(), b.mark(), placeSQL, listingFamily[b.Layout.Stream], rollupRange))
 	if err != nil {
 		return gaps{}, fmt.Errorf("insert into %s: %w", b.Layout.Stream, err)
 	}
@@ -109,7 +119,7 @@ func (b Batch) look(ctx context.Context, conn driver.Conn, spread outline) (gaps
 }
 
 // mend fills the raw table from the batch, and then each rollup from its raw table.
-// Its tokens are the same for every writer, in case two mend one batch.
+// Its tokens are the same for every writer, so two that mend one batch store it once, short of a second crash.
 func (b Batch) mend(ctx context.Context, conn driver.Conn, spread outline) error {
 	if err := database.OnEachNode(ctx, conn, func(node driver.Conn) error { return b.awaitAttempts(ctx, node) }); err != nil {
 		return err

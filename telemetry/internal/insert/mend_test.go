@@ -115,6 +115,16 @@ func TestABatchOfManyMinutesIsMendedAfterASecondCrash(t *testing.T) {
 	wantShots(t, conn, 600)
 }
 
+func TestARetryAfterAnErasureRepeatsNobodysRows(t *testing.T) {
+	t.Parallel()
+	conn := dbtest.ClickHouse(t)
+	batch := batchOf(telemetry.Shots, "token", "real", midnight, midnight.Add(time.Minute))
+	Do(t, batch.Insert(t.Context(), conn))
+	Do(t, conn.Exec(t.Context(), "ALTER TABLE shots DELETE WHERE toMinute(time) = 0 SETTINGS mutations_sync = 1"))
+	Do(t, batch.Ensure(t.Context(), conn))
+	Equal(t, answer(t, conn, "SELECT toString(count()) FROM shots"), "3")
+}
+
 func TestAnAttemptThatIsStillRunningIsNotMendedBeside(t *testing.T) {
 	t.Parallel()
 	conn := dbtest.ClickHouse(t)

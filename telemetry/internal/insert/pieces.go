@@ -77,6 +77,14 @@ func (b Batch) outline() (outline, error) {
 	})
 }
 
+func (o outline) places() []string {
+	seen := map[string]bool{}
+	for of := range o.pieces {
+		seen[of.place] = true
+	}
+	return slices.Collect(maps.Keys(seen))
+}
+
 // minutes is a set of Unix minutes.
 type minutes map[int64]bool
 

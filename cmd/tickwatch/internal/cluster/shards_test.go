@@ -153,11 +153,12 @@ func TestANodeGrowsIntoTwoShardsThatAnswerAsOneNodeDoes(t *testing.T) {
 	for _, rows := range evening(3) {
 		Refused(t, send(t, sharded, rows), fault.Unavailable, "")
 	}
-	if !slices.ContainsFunc(strings.Fields("a b c d e f"), func(node string) bool {
+	for _, node := range strings.Fields("a b c d e f it's") {
+		var up bool
+		Do(t, sharded.QueryRow(ctx, "SELECT toBool(cityHash64(?) % 2 = 0)", node).Scan(&up))
 		row := fmt.Sprintf(`{"time": %q, "node": %q, "kind": "join", "outcome": "ok"}`, morning.Format(time.RFC3339), node)
-		return send(t, sharded, batch{stream: telemetry.Events, key: node, rows: []byte(row)}) == nil
-	}) {
-		t.Error("no batch for the shard that is up gets through")
+		Equal(t, database.ReachShards(ctx, sharded, "events", []string{node, node}) == nil, up)
+		Equal(t, send(t, sharded, batch{stream: telemetry.Events, key: node, rows: []byte(row)}) == nil, up)
 	}
 	Refused(t, Err(metrics.NewReader(sharded).Query(ctx, metrics.Request{Metric: "loss_ratio"}, morning)), fault.Unavailable, "")
 	b.start()
