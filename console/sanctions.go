@@ -163,11 +163,18 @@ func (v *visit) recordPanel(s sanctions.Sanction) ui.Panel {
 	if s.Detected {
 		flagged = "Yes"
 	}
+	ends := "Ends"
+	if s.EndsAt != nil && !s.EndsAt.After(v.now) {
+		ends = "Ended"
+	}
+	if !s.State.Stands() {
+		s.AppealUntil = nil
+	}
 	return ui.Panel{ID: "record", Title: "Record", Note: "Internal", Columns: 3, Facts: []ui.Fact{
 		{Label: "Player", Value: namedPlayerCell(s.Player, s.PlayerName)}, {Label: "Evidence", Value: sanctionCase(s)},
 		{Label: "Reviewers", Value: ui.Text(strings.Join(s.Reviewers, ", "))}, {Label: "Flagged by the detector", Value: ui.Text(flagged)},
 		{Label: "Wave", Value: wave}, {Label: "Decided", Value: ui.When(s.DecidedAt, v.now)},
-		{Label: "Started", Value: v.whenIfAny(s.StartedAt)}, {Label: "Ends", Value: v.whenIfAny(s.EndsAt)}, {Label: "Appeals close", Value: v.whenIfAny(s.AppealUntil)},
+		{Label: "Started", Value: v.whenIfAny(s.StartedAt)}, {Label: ends, Value: v.whenIfAny(s.EndsAt)}, {Label: "Appeals close", Value: v.whenIfAny(s.AppealUntil)},
 	}}
 }
 
@@ -175,6 +182,9 @@ func statementPanel(s sanctions.Sanction) ui.Panel {
 	told, note := s.Statement(), "As published"
 	if s.StartedAt == nil {
 		note, told.HowToAppeal = "A draft; it is sent when the sanction starts", "From the policy, when it starts."
+	}
+	if s.State == sanctions.Withdrawn {
+		note = "A draft that was never sent"
 	}
 	return ui.Panel{ID: "statement", Title: "The player's statement", Note: note, Columns: 3, Facts: []ui.Fact{
 		{Label: "Measure", Value: ui.Prose(told.Measure)}, {Label: "Facts", Value: ui.Prose(told.Facts)}, {Label: "Automation", Value: ui.Prose(told.Automation)},

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tickwatch/tickwatch/anticheat/detector"
+	"github.com/tickwatch/tickwatch/anticheat/sanctions"
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/pg"
@@ -28,8 +29,10 @@ type File struct {
 	Notes    []Note             `json:"notes"`
 	Verdicts []Verdict          `json:"verdicts"`
 	Others   []Case             `json:"other_cases"`
-	NeedsTwo string             `json:"needs_two_reviewers,omitempty" doc:"Why any sanction of this player needs a second reviewer."`
-	Caveats  []string           `json:"caveats" doc:"Where the evidence is thin or missing, or has an innocent explanation."`
+	// Sanctions would name the player, so a blind reader gets none.
+	Sanctions []sanctions.Sanction `json:"sanctions,omitempty" doc:"Those that this case led to. Absent in blind review."`
+	NeedsTwo  string               `json:"needs_two_reviewers,omitempty" doc:"Why any sanction of this player needs a second reviewer."`
+	Caveats   []string             `json:"caveats" doc:"Where the evidence is thin or missing, or has an innocent explanation."`
 }
 
 // File returns a case with its evidence. Once that is preserved, it works while ClickHouse is down.
@@ -45,7 +48,10 @@ func (d *Desk) File(ctx context.Context, who actor.Actor, id string, now time.Ti
 	}
 	if blind {
 		f.hideIdentities()
+	} else if f.Sanctions, err = sanctions.Of(ctx, d.DB, who, f.Player); err != nil {
+		return File{}, err
 	}
+	f.Sanctions = slices.DeleteFunc(f.Sanctions, func(s sanctions.Sanction) bool { return s.Case != f.ID })
 	f.Case = f.shown(blind, now)
 	for i, other := range f.Others {
 		f.Others[i] = other.shown(blind, now)

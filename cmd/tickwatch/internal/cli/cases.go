@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/tickwatch/tickwatch/anticheat/cases"
+	"github.com/tickwatch/tickwatch/anticheat/sanctions"
 	"github.com/tickwatch/tickwatch/internal/page"
 )
 
@@ -88,7 +90,24 @@ func (c caseShowCommand) Run(r run) error {
 			}
 			r.say("Verdict of %s: %s, because %q", v.Reviewer, ruling, v.Reason)
 		}
+		sayWhatFollows(r, f)
 	})
+}
+
+func sayWhatFollows(r run, f cases.File) {
+	if f.State == cases.SecondReview && f.NeedsTwo != "" {
+		r.say("It takes two because %s.", f.NeedsTwo)
+	}
+	for _, s := range f.Sanctions {
+		state := string(s.State)
+		switch {
+		case s.State == sanctions.Pending:
+			state += " in wave " + s.Wave
+		case s.State == sanctions.Active && s.EndsAt != nil:
+			state += " until " + instant(*s.EndsAt)
+		}
+		r.say("Sanction %s: %s, %s.", s.ID, s.Describe(), state)
+	}
 }
 
 type caseShotsCommand struct {
@@ -127,6 +146,16 @@ type caseDecideCommand struct {
 }
 
 func (c caseDecideCommand) Run(r run) (err error) {
+	switch measure := sanctions.Measure(c.Measure); {
+	case c.Outcome != string(cases.Cheating):
+		if c.Measure != "" || c.For != "" || c.AtOnce || c.Facts != "" {
+			return usagef("--measure, --for, --at-once and --facts go only with cheating")
+		}
+	case !slices.Contains(sanctions.Measures(), measure):
+		return usagef("cheating needs --measure: warning, ranked_restriction, timed_ban or permanent_ban")
+	case measure.Timed() && c.For == "":
+		return usagef("%s needs --for, such as 12h or 14d", measure)
+	}
 	var duration time.Duration
 	if c.For != "" {
 		if duration, err = parseFor(c.For); err != nil {
@@ -137,7 +166,14 @@ func (c caseDecideCommand) Run(r run) (err error) {
 	if c.Measure != "" {
 		body["sanction"] = fields{"measure": c.Measure, "duration_s": int64(duration.Seconds()), "at_once": c.AtOnce, "facts": c.Facts}
 	}
-	return show(r, c.remote, http.MethodPost, path("/v1/cases/{}/verdict", c.Case), body, sayCase(r))
+	if err := show(r, c.remote, http.MethodPost, path("/v1/cases/{}/verdict", c.Case), body, sayCase(r)); err != nil || c.JSON {
+		return err
+	}
+	// The verdict stands, so failing to read on is no failure of the command.
+	if f, err := ask[cases.File](r, c.remote, http.MethodGet, path("/v1/cases/{}", c.Case), nil); err == nil {
+		sayWhatFollows(r, f)
+	}
+	return nil
 }
 
 type caseTakeBackCommand struct {

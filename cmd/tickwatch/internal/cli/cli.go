@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/alecthomas/kong"
@@ -134,6 +135,9 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		return exitOK
 	}
 	r := run{ctx, streams, slog.New(slog.NewTextHandler(streams.Stderr, &slog.HandlerOptions{Level: cli.LogLevel}))}
+	if err == nil {
+		err = refuseEmptyArguments(command)
+	}
 	if err != nil {
 		err = usageError{err}
 	} else {
@@ -151,6 +155,16 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		return exitBadVerdict
 	}
 	return exitFailure
+}
+
+// refuseEmptyArguments catches an unset shell variable, which would otherwise make a request for another route.
+func refuseEmptyArguments(command *kong.Context) error {
+	for _, step := range command.Path {
+		if arg := step.Positional; arg != nil && arg.Required && arg.Target.Kind() == reflect.String && arg.Target.String() == "" {
+			return fmt.Errorf("<%s> is empty", arg.Name)
+		}
+	}
+	return nil
 }
 
 // dataDir returns the given data directory, or the user's, as an absolute path.

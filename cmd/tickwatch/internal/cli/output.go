@@ -71,12 +71,12 @@ func instantOr(at *time.Time, absent string) string {
 	return instant(*at)
 }
 
-// inFlagWords names a refused field of the API by the flag that gave it, where the two are named alike.
+// inFlagWords names a refused field of the API by the flag that gave it, where the name tells which.
 func inFlagWords(err error, flags []*kong.Flag) string {
 	field, why, _ := strings.Cut(err.Error(), ": ")
 	// These say where the request goes, and are no part of it.
 	flags = slices.DeleteFunc(slices.Clone(flags), func(flag *kong.Flag) bool { return flag.Group != nil && flag.Group.Key == "Connection" })
-	for _, name := range []string{field, strings.TrimSuffix(field, "_s")} {
+	for _, name := range []string{field, strings.TrimSuffix(field, "_s"), map[string]string{"duration": "for", "duration_s": "for"}[field]} {
 		name = strings.ReplaceAll(name, "_", "-")
 		if fault.Is(err, fault.Invalid) && slices.ContainsFunc(flags, func(flag *kong.Flag) bool { return flag.Name == name }) {
 			return "--" + name + ": " + why

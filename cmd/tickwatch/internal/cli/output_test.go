@@ -38,3 +38,16 @@ func TestARefusedFieldIsNamedByItsFlag(t *testing.T) {
 		Equal(t, got, "tickwatch: "+want+": is too long\n")
 	}
 }
+
+func TestMistakesInACommandAreNamedBeforeAnyRequest(t *testing.T) {
+	for line, want := range map[string]string{
+		"sanction,show,":                                  "<sanction> is empty",
+		"player,export,,-r,x":                             "<player> is empty",
+		"case,decide,c,cheating,-r,x":                     "needs --measure",
+		"case,decide,c,cheating,-r,x,--measure,ban":       "needs --measure",
+		"case,decide,c,cheating,-r,x,--measure,timed_ban": "needs --for",
+		"case,decide,c,clean,-r,x,--at-once":              "only with cheating",
+	} {
+		Contains(t, against(t, func(http.ResponseWriter, *http.Request) { t.Error(line, "made a request") }, strings.Split(line, ",")...), want)
+	}
+}

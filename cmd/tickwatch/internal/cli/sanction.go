@@ -28,14 +28,14 @@ type sanctionListCommand struct {
 }
 
 func (c sanctionListCommand) Run(r run) error {
-	if c.Player == "" {
-		return usagef("give a player's id")
-	}
 	return show(r, c.remote, http.MethodGet, "/v1/sanctions?"+url.Values{"player": {c.Player}}.Encode(), nil, func(feed sanctions.Feed) {
 		table(r, "SANCTION\tSTATE\tMEASURE\tSTARTED\tENDS", feed.Items, func(n sanctions.Notice) string {
 			return fmt.Sprintf("%s\t%s\t%s\t%s\t%s", n.ID, n.State, n.Measure, instant(n.StartedAt), instantOr(n.EndsAt, "-"))
 		})
 		noteMore(r, feed.Of)
+		if len(feed.Items) == 0 {
+			r.note("None has started for this id. One that is pending is in its wave: tickwatch wave list")
+		}
 	})
 }
 
@@ -53,7 +53,7 @@ func (c sanctionShowCommand) Run(r run) error {
 		r.say("%s for %s: %s, %s.", s.ID, cmp.Or(s.Player, "an erased player"), s.Describe(), s.State)
 		r.say("Decided by %s. Case: %s. Wave: %s.", strings.Join(s.Reviewers, " and "), cmp.Or(s.Case, "-"), cmp.Or(s.Wave, "-"))
 		r.say("Started: %s. Ends: %s. Matches voided: %d.", instantOr(s.StartedAt, "-"), instantOr(s.EndsAt, "-"), s.Voided)
-		told, opening := s.Statement, "When it started, the player was told"
+		told, opening := s.Statement, "The player is told"
 		if s.StartedAt == nil {
 			opening = "The player knows nothing of it. They would be told"
 		}
@@ -77,7 +77,11 @@ func (c sanctionStartCommand) Run(r run) error {
 type sanctionRevokeCommand struct{ onSanction }
 
 func (c sanctionRevokeCommand) Run(r run) error {
-	return c.act(r, c.route("revoke"), fields{}, "Took back "+c.Sanction)
+	err := c.act(r, c.route("revoke"), fields{}, "Took back "+c.Sanction)
+	if err == nil && !c.JSON {
+		r.note("This leaves the case's verdict as it is. If that was wrong too, use: tickwatch case take-back")
+	}
+	return err
 }
 
 type sanctionReissueCommand struct{ onSanction }

@@ -30,7 +30,7 @@ func TestASanctionIsReissuedRefundedAndAppealedByCommand(t *testing.T) {
 	kim.do(0, "case open p1")
 	opened := list[cases.Case](d, "/v1/review/queue")[0].ID
 	kim.do(0, "case claim "+opened)
-	kim.do(0, "case decide "+opened+" cheating --measure timed_ban --for 14d")
+	kim.do(0, "case decide "+opened+" cheating --measure timed_ban --for 14d", "Sanction s-", "timed ban of 14 days, pending in wave w-")
 
 	wave := firstID(kim.do(0, "wave list"))
 	first := firstID(kim.do(0, "wave sanctions "+wave, "pending", "timed ban of 14 days", "p1"))
@@ -50,7 +50,7 @@ func TestASanctionIsReissuedRefundedAndAppealedByCommand(t *testing.T) {
 
 	kim.do(0, "appeal file "+ban+" --message \x1b[2Jinnocent")
 	kim.do(0, "appeal file "+ban+" --message again", "open already")
-	lee.do(0, "case show "+opened, `Verdict of kim: cheating, a timed ban of 14 days, because "test"`)
+	lee.do(0, "case show "+opened, `Verdict of kim: cheating, a timed ban of 14 days, because "test"`, "Sanction "+ban+": timed ban of 14 days, active until")
 	appeal := firstID(lee.do(0, "appeal list", ban))
 	lee.do(0, "appeal show "+appeal, `"\x1b[2Jinnocent"`)
 	kim.do(1, "appeal uphold "+appeal, "a different reviewer")
