@@ -72,7 +72,12 @@ func matchPage(v *visit) (ui.Page, error) {
 func (v *visit) unrecordedMatchPage(id string) (ui.Page, error) {
 	const step = 10 * time.Minute
 	where := filter{"match": id}
-	seen, err := v.ask(metrics.Request{Metric: frameP99, By: []string{"build", "map", "mode"}, Filter: where, From: v.now.Add(-14 * day), To: v.now.Add(time.Hour), Step: step})()
+	request := metrics.Request{Metric: frameP99, By: []string{"build", "map", "mode"}, Filter: where, From: v.now.Add(-14 * day), To: v.now.Add(time.Hour), Step: step}
+	seen, err := v.ask(request)()
+	if err == nil && len(seen.Items) == 0 { // The network pages link to matches that sent nothing else.
+		request.Metric = "players"
+		seen, err = v.ask(request)()
+	}
 	if err != nil || len(seen.Items) == 0 {
 		return ui.Page{}, cmp.Or[error](err, fault.New(fault.NotFound, "there is no match %q", id))
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tickwatch/tickwatch/canary"
@@ -64,6 +65,7 @@ func networkPage(v *visit) (ui.Page, error) {
 	}
 	fresh, period := v.freshness(telemetry.Network), v.periodPanel(where)
 	n := v.surveyNetwork()()
+	p.Filters = []ui.Field{v.regionChoice(n)}
 	charts := v.networkCharts(n, v.chartedSymptoms(), where, 2)
 
 	p.Answer = v.networkAnswer(n, where)
@@ -73,6 +75,21 @@ func networkPage(v *visit) (ui.Page, error) {
 	p.Panels = append(p.Panels, v.steersPanel(""), v.standingsPanel(n, where), period(), v.forgivenessPanel())
 	fresh(&p)
 	return p, nil
+}
+
+// regionChoice also offers the regions that only telemetry names.
+func (v *visit) regionChoice(n networkView) ui.Field {
+	names := map[string]bool{v.query.Get("region"): true}
+	for _, name := range n.regions {
+		names[name] = true
+	}
+	if n.err == nil {
+		for _, s := range n.survey.Standings() {
+			names[s.Region] = true
+		}
+	}
+	delete(names, "")
+	return v.choice("region", "Region", ui.Options("Any", slices.Sorted(maps.Keys(names))))
 }
 
 // chartedSymptoms leads with the symptom that the address names.

@@ -3,6 +3,7 @@ package console
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tickwatch/tickwatch/console/internal/ui"
@@ -10,7 +11,6 @@ import (
 	"github.com/tickwatch/tickwatch/server/bulkvoid"
 	"github.com/tickwatch/tickwatch/server/network"
 	"github.com/tickwatch/tickwatch/server/objective"
-	"github.com/tickwatch/tickwatch/server/rotation"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
@@ -24,7 +24,7 @@ const (
 
 // asnPage answers "what is wrong with this ISP, and whom does it touch?".
 func asnPage(v *visit) (ui.Page, error) {
-	number, err := strconv.ParseUint(v.request.Param("asn"), 10, 32)
+	number, err := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(v.request.Param("asn")), "AS"), 10, 32)
 	if err != nil {
 		return ui.Page{}, fault.New(fault.NotFound, "%q is not an AS number", v.request.Param("asn"))
 	}
@@ -38,7 +38,7 @@ func asnPage(v *visit) (ui.Page, error) {
 	affected, diagnoses := v.affectedPanel(n, where), v.clampNotices(n, where)
 	p := ui.Page{
 		Title: v.asnLabel(asn), Parent: ui.Link{Text: "Network", Href: v.link("/network")}, Ranges: v.ranges(), Live: true,
-		Filters: []ui.Field{v.placeChoice(rotation.KindRegion, "Region")},
+		Filters: []ui.Field{v.regionChoice(n)},
 		Answer:  append(v.networkAnswer(n, where), diagnoses()...), Panels: []ui.Panel{v.standingsPanel(n, where), v.steersPanel(asn)},
 	}
 	if _, fixedEnd, _ := v.chosenPeriod(); number != 0 {
@@ -105,6 +105,9 @@ func (v *visit) affectedPanel(n networkView, where filter) func() ui.Panel {
 			panel.Table.Add(slices.Concat([]ui.Cell{matchCell(g[0]), ui.Text(orUnknown(g[1]))}, b.cells(g, "players"), b.cells(g, shown...))...)
 		}
 		panel.Note, panel.Error = "Where this ISP's players fared worst, over the last "+ui.Span(span)+" of the period", v.explain(b.err)
+		if request.From.Sub(v.window.from) > span {
+			panel.Note += ". Drag across a chart for an earlier time"
+		}
 		panel.Empty = "No match had a player of this ISP then."
 		return panel
 	}

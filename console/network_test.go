@@ -33,6 +33,9 @@ func TestALossyISPIsRankedExplainedAndSteered(t *testing.T) {
 	Equal(t, strings.Contains(ranking.text(), "AS64501 into"), false)
 	evidence := s.click(ranking, "Evidence")
 	Contains(t, evidence.text(), "Latency, not the servers, explains its 100% of clamped shots in eu", "Affected matches", "m5")
+	Contains(t, s.click(evidence, "m5").text(), "Telemetry only", "p51")
+	s.send(telemetry.Network, 20*time.Second, `{"match":"far","player":"q","region":"moon","asn":64500,"up_packets":9,"up_lost":0}`)
+	Contains(t, s.get("/network/AS64500").html, "AS64500", `<option value="moon"`)
 
 	confirm := s.click(evidence, "Steer")
 	Contains(t, confirm.text(), "players of this ISP in eu", "No other region is open", "tickwatch steer start 64500 eu --for 1h")

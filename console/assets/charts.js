@@ -19,6 +19,7 @@
 const height = 190;
 const colours = 6;
 const longestLabel = 36;
+const lateBuckets = 6;
 const tickSeconds = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400, 172800, 604800, 2592000, 7776000];
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 const clock = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
@@ -38,6 +39,12 @@ function quantity(value, unit) {
   const scaled = value * ({ ratio: 100, "B/s": 0.001 }[unit] ?? 1);
   const number = scaled.toLocaleString("en", { maximumSignificantDigits: 3, notation: Math.abs(scaled) < 1e5 ? "standard" : "compact" });
   return number + ({ ratio: "%", ms: " ms", s: " s", "B/s": " kB/s", per_1k: "/1k", per_10k: "/10k" }[unit] ?? "");
+}
+
+/** Writes one of a chart's times, with its day if that is long before the last. @param {ArrayLike<number>} times @param {number} index */
+function shortTime(times, index) {
+  const day = times[times.length - 1] - times[index] > 43200 ? /** @type {const} */ ({ month: "short", day: "numeric" }) : {};
+  return new Date(times[index] * 1000).toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 }
 
 /** Writes a place on a horizontal axis that is not the clock. @param {Chart} chart @param {number} x */
@@ -122,7 +129,9 @@ function lines(current) {
         if (at === null && chart.across) return "";
         const point = at ?? [...plot.data[index]].findLastIndex((v) => v != null);
         const [shown, samples] = [plot.data[index][point], plot.series[index].dash ? undefined : current().series[i].thin?.[point]];
-        return shown == null ? "–" : quantity(shown, chart.unit) + (samples ? ` (n=${samples})` : "");
+        // A line that has stopped must not pass for current.
+        const since = at === null && !planned && point < plot.data[0].length - lateBuckets ? `, last at ${shortTime(plot.data[0], point)}` : "";
+        return shown == null ? "–" : quantity(shown, chart.unit) + (samples ? ` (n=${samples})` : "") + since;
       },
     };
     if (planned) Object.assign(line, { dash: [5, 4], width: 1.25, paths: uPlot.paths.stepped?.({ align: 1 }) });
