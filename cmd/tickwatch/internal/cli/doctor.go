@@ -28,6 +28,11 @@ func (c doctorCommand) Run(r run) error {
 		return err
 	}
 	findings := doctor.Examine(r, config)
+	for i, finding := range findings {
+		if c.given() == (doctor.Config{}) && finding.Check == "connection" && finding.Status == doctor.Failed {
+			findings[i].Fix = "if tickwatch dev started this database, restart tickwatch dev"
+		}
+	}
 	count := func(status doctor.Status) int {
 		return len(slices.DeleteFunc(slices.Clone(findings), func(f doctor.Finding) bool { return f.Status != status }))
 	}
@@ -51,10 +56,14 @@ func (c doctorCommand) Run(r run) error {
 	return err
 }
 
-func (c doctorCommand) config() (doctor.Config, error) {
-	given := doctor.Config{
+func (c doctorCommand) given() doctor.Config {
+	return doctor.Config{
 		PostgresURL: c.Postgres, ClickHouseURL: c.ClickHouse, ClickHouseReadURL: c.ClickHouseRead, URL: c.URL, Token: c.Token, CollectorURL: c.Collector, AgonesFile: c.Agones,
 	}
+}
+
+func (c doctorCommand) config() (doctor.Config, error) {
+	given := c.given()
 	if given != (doctor.Config{}) {
 		return given, nil
 	}

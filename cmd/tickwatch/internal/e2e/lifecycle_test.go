@@ -85,6 +85,7 @@ func TestDevKeepsItsDataAndLeavesNoProcess(t *testing.T) {
 	second := startDev(t, dir, first.vars, long...)
 	Equal(t, second.Token, first.Token)
 	Equal(t, get[matches.Match](second, "/v1/matches/"+interrupted.ID).VoidCause, matches.NodeLost)
+	Contains(t, run(t, second.vars, 0, "alert", "silences"), "matches_terminated", "tickwatch dev was stopped")
 	killed := second.awaitMatch("state=running")
 	second.stop(syscall.SIGKILL)
 

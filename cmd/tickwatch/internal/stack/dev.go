@@ -24,6 +24,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/web"
 	"github.com/tickwatch/tickwatch/server"
+	"github.com/tickwatch/tickwatch/server/alerts"
 	"github.com/tickwatch/tickwatch/server/auth"
 	"github.com/tickwatch/tickwatch/server/fleet"
 	"github.com/tickwatch/tickwatch/server/replicas"
@@ -177,6 +178,9 @@ func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.L
 			if err := bots.Close(flush, now()); err != nil {
 				config.Log.Warn("some bots stay in the queue", "error", err)
 			}
+			if err := excuseLostMatches(flush, dbs); err != nil {
+				config.Log.Warn("the next start will report this stop as lost nodes", "error", err)
+			}
 		})
 	})
 	group.Go(func() error {
@@ -188,6 +192,13 @@ func runDev(ctx context.Context, config DevConfig, dbs databases, listener net.L
 		return os.RemoveAll(envPath(config.DataDir))
 	})
 	return group.Wait()
+}
+
+// excuseLostMatches keeps a deliberate stop from calling for action at the next start. The alert looks back five minutes.
+func excuseLostMatches(ctx context.Context, dbs databases) error {
+	intent := audit.Intent{Actor: actor.Controller("dev"), Reason: "tickwatch dev was stopped, which ends its matches", Now: now()}
+	_, _, err := alerts.AddSilence(ctx, dbs.postgres, intent, alerts.Scope{Rule: "matches_terminated"}, 6*time.Minute)
+	return err
 }
 
 // devAccess makes the account behind the sign-in link, and the two tokens. The
