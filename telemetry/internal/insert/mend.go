@@ -40,11 +40,13 @@ func (b Batch) Ensure(ctx context.Context, conn driver.Conn) error {
 	if err != nil || len(spread.pieces) == 0 {
 		return err
 	}
+	// The condition cache has hidden rows in some versions, and rows that are missed are stored twice.
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"use_query_condition_cache": 0}))
 	// A shard that is down must not hold up the batches of the others, nor pass for an empty one.
 	if err := database.ReachShards(ctx, conn, string(b.Layout.Stream), spread.places()); err != nil {
 		return fmt.Errorf("insert into %s: %w", b.Layout.Stream, err)
 	}
-	reachable := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"skip_unavailable_shards": 1}))
+	reachable := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"use_query_condition_cache": 0, "skip_unavailable_shards": 1}))
 	lacks, err := b.look(reachable, conn, spread)
 	if err == nil && lacks.everything {
 		// The token still serves against an attempt that is running now.
@@ -88,7 +90,7 @@ func (b Batch) look(ctx context.Context, conn driver.Conn, spread outline) (gaps
 	}
 	rollupRange := spread.probes.condition()
 	if b.Layout.Stream == telemetry.Network { // Its rollup is sorted by blocks of six buckets.
-		rollupRange += fmt.Sprintf(" AND block > toDateTime(%d)", 60*(slices.Min(slices.Collect(maps.Keys(spread.probes)))-6))
+		rollupRange += " AND block > " + minuteSQL(slices.Min(slices.Collect(maps.Keys(spread.probes)))-6)
 	}
 	err := conn.Select(ctx, &found, fmt.Sprintf(`
 		SELECT DISTINCT false AS summed, shardNum() AS shard, toInt64(toDate(time)) AS day, %[4]s AS place FROM %[1]s WHERE %[2]s AND batch = %[3]d
@@ -181,6 +183,7 @@ func (b Batch) rollUp(ctx context.Context, node driver.Conn, spread outline, tok
 	days := strings.Join(strings.Fields(fmt.Sprint(lacks.rollup)), ", ")
 	query = strings.Replace(query, source, fmt.Sprintf("%sraw.batch = %d AND %s AND toInt64(toDate(time)) IN %s AND ", source, b.mark(), spread.all.condition(), days), 1)
 	settings := once(token)
+	settings["use_query_condition_cache"] = 0
 	// One block, so that each day is one part.
 	settings["max_insert_threads"], settings["min_insert_block_size_rows"], settings["min_insert_block_size_bytes"] = 1, 1<<40, 1<<40
 	return node.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), fmt.Sprintf("INSERT INTO %s_rollup (%s) %s", b.Layout.Stream, columns, query))

@@ -115,6 +115,17 @@ func TestABatchOfManyMinutesIsMendedAfterASecondCrash(t *testing.T) {
 	wantShots(t, conn, 600)
 }
 
+func TestRowsAtTheEdgesOfAMinuteAreFoundAgain(t *testing.T) {
+	t.Parallel()
+	conn := dbtest.ClickHouse(t)
+	Do(t, conn.Exec(t.Context(), "SYSTEM STOP MERGES shots"))
+	offsets := []int{0, 1, 999, 58_999, 59_000, 59_001, 59_999}
+	for _, ms := range offsets {
+		Do(t, batchOf(telemetry.Shots, fmt.Sprint(ms), "real", midnight.Add(time.Duration(ms)*time.Millisecond)).Ensure(t.Context(), conn))
+	}
+	wantShots(t, conn, 3*len(offsets))
+}
+
 func TestARetryAfterAnErasureRepeatsNobodysRows(t *testing.T) {
 	t.Parallel()
 	conn := dbtest.ClickHouse(t)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tickwatch/tickwatch/telemetry/internal/table"
 	"github.com/tickwatch/tickwatch/telemetry/internal/wire"
@@ -26,14 +27,14 @@ const placeSQL = "if(node = '', match, node)"
 func (b Batch) eachRow(do func(row table.Row, of piece, minute int64)) error {
 	packed, _, err := b.Load()
 	row := b.Layout.NewRow()
-	time, node, match := &row[b.Layout.Index("time")], &row[b.Layout.Index("node")], &row[b.Layout.Index("match")]
+	at, node, match := &row[b.Layout.Index("time")], &row[b.Layout.Index("node")], &row[b.Layout.Index("match")]
 	var of piece
 	for _, data := range packed {
 		for in := (wire.Cursor{Data: data}); in.Left() > 0; {
 			if _, err := b.Layout.Unpack(&in, row); err != nil {
 				return err
 			}
-			minute, place := time.Int/60_000, node.Text
+			minute, place := at.Int/60_000, node.Text
 			if len(place) == 0 {
 				place = match.Text
 			}
@@ -88,6 +89,12 @@ func (o outline) places() []string {
 // minutes is a set of Unix minutes.
 type minutes map[int64]bool
 
+// minuteSQL is text, which takes the type of its column. Asked for a DateTime64 that is less
+// than a DateTime, ClickHouse skips the parts that begin in the last second before it.
+func minuteSQL(minute int64) string {
+	return time.Unix(60*minute, 0).UTC().Format("'" + time.DateTime + "'")
+}
+
 // condition covers the minutes with a few ranges of time, which a sorting key can narrow down.
 func (m minutes) condition() string {
 	const mostRanges = 50
@@ -97,7 +104,7 @@ func (m minutes) condition() string {
 		first := 0
 		for i, minute := range sorted {
 			if i+1 == len(sorted) || sorted[i+1]-minute > gap {
-				ranges = append(ranges, fmt.Sprintf("(time >= toDateTime(%d) AND time < toDateTime(%d))", 60*sorted[first], 60*(minute+1)))
+				ranges = append(ranges, fmt.Sprintf("(time >= %s AND time < %s)", minuteSQL(sorted[first]), minuteSQL(minute+1)))
 				first = i + 1
 			}
 		}

@@ -147,6 +147,12 @@ func (l *load) settle() (matches, unplayed int) {
 	matches, unplayed = l.count(`matches`)-len(voided), len(voided)
 	var outcomes uint64
 	Do(l, l.clickhouse.QueryRow(l.Context(), `SELECT count() FROM outcomes`).Scan(&outcomes))
+	var repeated string
+	Do(l, l.clickhouse.QueryRow(l.Context(), `
+		SELECT arrayStringConcat(groupArray(formatRow('JSONEachRow', *))) FROM outcomes WHERE match IN (SELECT match FROM outcomes GROUP BY match HAVING count() > 1)`).Scan(&repeated))
+	if repeated != "" {
+		l.Log("matches with several outcomes:\n" + repeated)
+	}
 	Equal(l, map[string]int{
 		"played": int(l.played.Load()), "completed": l.count(`matches WHERE state = 'completed'`), "rated": l.count(`rating_postings`), "in ClickHouse": int(outcomes),
 		"games in ratings": l.count(`ratings, generate_series(1, games)`) / 4,
