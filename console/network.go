@@ -57,9 +57,10 @@ func (v *visit) minuteWords() string {
 // networkPage answers "who is hurt, and whose fault is it?".
 func networkPage(v *visit) (ui.Page, error) {
 	where := v.filterFrom("region")
-	p := ui.Page{Title: "Network", Ranges: v.ranges(), Live: true, Filters: []ui.Field{v.placeChoice(rotation.KindRegion, "Region")}}
+	p := ui.Page{Title: "Network", Ranges: v.ranges(), Live: true}
 	for _, cause := range []network.Cause{network.Build, network.Node} {
 		if name := v.query.Get(string(cause)); name != "" {
+			p.Filters = []ui.Field{v.placeChoice(rotation.KindRegion, "Region")}
 			return v.suspectPage(p, cause, name, where), nil
 		}
 	}

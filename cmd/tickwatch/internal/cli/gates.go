@@ -18,12 +18,9 @@ type gateListCommand struct{ remote }
 func (c gateListCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, "/v1/gates", nil, func(gates page.Of[gate.Status]) {
 		table(r, "REGION\tMODE\tGOES BY\tIN LINE\tLET IN LAST MINUTE\tNEWCOMER'S WAIT (S)\tUNTIL", gates.Items, func(g gate.Status) string {
-			mode, until := string(g.Mode), "-"
+			mode, until := string(g.Mode), instantOr(g.Until, "-")
 			if g.Mode == gate.Rate {
 				mode = fmt.Sprintf("%g a second", g.LimitPerS)
-			}
-			if g.Until != nil {
-				until = instant(*g.Until)
 			}
 			return fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%s\t%s", g.Region, mode, g.Basis, g.InLine, g.LetIn, known(g.EstimateS), until)
 		})

@@ -47,10 +47,7 @@ type scheduleTimingsCommand struct {
 func (c scheduleTimingsCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodGet, path("/v1/schedules/{}/timings", c.Mode), nil, func(periods page.Of[schedule.Period]) {
 		table(r, "VERSION\tSTATE\tSTARTS\tENDS", periods.Items, func(p schedule.Period) string {
-			ends := "-"
-			if p.EndsAt != nil {
-				ends = instant(*p.EndsAt)
-			}
+			ends := instantOr(p.EndsAt, "-")
 			return fmt.Sprintf("%d\t%s\t%s\t%s", p.Version, p.State, instant(p.StartsAt), ends)
 		})
 	})
