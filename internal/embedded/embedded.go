@@ -14,7 +14,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"strings"
 	"time"
 )
 
@@ -32,6 +31,8 @@ const (
 	// portTaken is what either engine logs when that happens.
 	portTaken = "Address already in use"
 )
+
+var errPortTaken = errors.New(portTaken)
 
 // Config says where an engine keeps its data and reports its progress.
 type Config struct {
@@ -92,7 +93,7 @@ func serve(ctx context.Context, home *home, e engine) (*Server, error) {
 			return nil, err
 		}
 		server, err := serveOn(ctx, home, e, port)
-		if err == nil || attempt == portAttempts || !strings.Contains(err.Error(), portTaken) {
+		if err == nil || attempt == portAttempts || !errors.Is(err, errPortTaken) {
 			return server, err
 		}
 	}
@@ -107,29 +108,34 @@ func serveOn(ctx context.Context, home *home, e engine, port int) (*Server, erro
 	if err != nil {
 		return nil, err
 	}
+	if err = awaitReady(ctx, process, e, port); err == nil {
+		return &Server{URL: e.url(port), process: process}, nil
+	}
+	_ = process.stop()
+	if logged(process.logPath, portTaken) {
+		err = process.withLog(fmt.Errorf("listen on port %d: %w", port, errPortTaken))
+	}
+	return nil, err
+}
+
+func awaitReady(ctx context.Context, process *process, e engine, port int) error {
 	deadline := time.After(startTimeout)
 	for {
 		refusal := e.prepare(ctx, port)
-		if refusal == nil {
-			return &Server{URL: e.url(port), process: process}, nil
-		}
-		if strings.Contains(readTail(process.logPath), portTaken) { // ClickHouse stays up regardless
-			_ = process.stop()
-			return nil, process.withLog(fmt.Errorf("listen on port %d: %s", port, portTaken))
+		if refusal == nil || logged(process.logPath, portTaken) { // ClickHouse stays up without its port
+			return refusal
 		}
 		select {
 		case <-time.After(25 * time.Millisecond):
 		case <-process.done:
 			if process.err != nil {
-				return nil, process.err
+				return process.err
 			}
-			return nil, process.withLog(errors.New("it exited before it was ready"))
+			return process.withLog(errors.New("it exited before it was ready"))
 		case <-deadline:
-			_ = process.stop()
-			return nil, process.withLog(fmt.Errorf("not ready after %s: %w", startTimeout, refusal))
+			return process.withLog(fmt.Errorf("not ready after %s: %w", startTimeout, refusal))
 		case <-ctx.Done():
-			_ = process.stop()
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
 }

@@ -175,6 +175,36 @@ func TestATakenPortIsExchangedForAnother(t *testing.T) {
 	must(t, errors.Join(server.Stop(), e.squatter.Close()))
 }
 
+// scripted is an engine that never answers.
+type scripted struct {
+	engine
+	script string
+	starts int
+}
+
+func (s *scripted) command(int) (command, error) {
+	s.starts++
+	return command{Name: "engine", Args: []string{"sh", "-c", s.script}, Env: os.Environ(), Grace: time.Second}, nil
+}
+
+func (*scripted) prepare(context.Context, int) error { return errors.New("refused") }
+
+func TestATakenPortIsNoticedWhateverIsLoggedAfterIt(t *testing.T) {
+	t.Parallel()
+	for _, ending := range []string{"cat", "exit 1"} {
+		ctx := patientContext(t)
+		home, err := openHome(ctx, t.TempDir(), "engine")
+		must(t, err)
+		e := &scripted{script: "printf '%s\\n' 'Address already in use' $(seq 5000); " + ending}
+		_, err = serve(ctx, home, e)
+		home.close()
+		wantError(t, err, "listen on port", "Address already in use")
+		if e.starts != 3 {
+			t.Errorf("with %q it tried %d ports, want 3", ending, e.starts)
+		}
+	}
+}
+
 func TestALockedDirectoryNamesItselfAndItsHolder(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
 	release, err := LockDir(dir)

@@ -11,10 +11,11 @@ import (
 
 const maxLogBytes = 16 << 20
 
-const logTailLines, logTailBytes = 15, 4096
+const logTailLines, logTailBytes = 15, 16 << 10
 
-// terminalCodes matches what ClickHouse's prompt writes to move the cursor.
-var terminalCodes = regexp.MustCompile(`\r|\x1b\[[0-9;?]*[A-Za-z]`)
+// logNoise matches what ClickHouse's prompt writes to move the cursor, and the
+// frames of a stack trace, which would push its error out of the tail.
+var logNoise = regexp.MustCompile(`\r|\x1b\[[0-9;?]*[A-Za-z]|(?m)^\d+\. .*@ 0x.*\n`)
 
 // boundLog keeps an error that repeats for days from filling the disk.
 func boundLog(path string, done <-chan struct{}) {
@@ -40,6 +41,12 @@ func rotateLog(path string, limit int64) error {
 	return errors.Join(os.Truncate(path, 0), os.WriteFile(path+".old", content, 0o600))
 }
 
+// logged searches the whole log: ClickHouse writes from several threads, in any order.
+func logged(path, text string) bool {
+	content, _ := os.ReadFile(path)
+	return strings.Contains(string(content), text)
+}
+
 func readTail(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
@@ -48,6 +55,6 @@ func readTail(path string) string {
 	defer file.Close()
 	_, _ = file.Seek(-logTailBytes, io.SeekEnd) // a shorter file is read from its start
 	content, _ := io.ReadAll(file)
-	lines := strings.Split(strings.TrimSpace(terminalCodes.ReplaceAllString(string(content), "")), "\n")
+	lines := strings.Split(strings.TrimSpace(logNoise.ReplaceAllString(string(content), "")), "\n")
 	return strings.Join(lines[max(0, len(lines)-logTailLines):], "\n")
 }
