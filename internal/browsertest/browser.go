@@ -15,10 +15,18 @@ import (
 	"github.com/tickwatch/tickwatch/internal/scenario"
 )
 
+// briefScripts suits V8 to pages that live for a second: it would spend a fifth
+// of the browser's work on optimising their code and collecting their garbage.
+const briefScripts = "--no-maglev --no-turbofan --no-flush-bytecode --single-threaded-gc " +
+	"--min-semi-space-size=64 --max-semi-space-size=64 --initial-old-space-size=512"
+
 // Open starts a browser until the test ends, and returns its tab. Any script error or policy violation fails the test.
 func Open(t testing.TB) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Chromium(t)), chromedp.WindowSize(1400, 1000),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.DisableGPU, chromedp.Flag("disable-back-forward-cache", true),
+		chromedp.Flag("js-flags", briefScripts),
+		// A navigation keeps its frame, and does not go on painting the page before. Translate is off in the defaults that this replaces.
+		chromedp.Flag("disable-features", "Translate,RenderDocument,PaintHolding"),
 		chromedp.WSURLReadTimeout(3*time.Minute))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
