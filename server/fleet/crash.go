@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,7 +12,11 @@ import (
 // Hung is the signature of a server that outlasts its match.
 const Hung = "hung: still running after the mode's longest duration"
 
-const keptOutputBytes = 8 << 10
+const (
+	keptOutputBytes = 8 << 10
+	// searchedOutputBytes allows for the stack dump that follows a crash's own line.
+	searchedOutputBytes = 256 << 10
+)
 
 // tail keeps the end of a server's output.
 type tail struct {
@@ -23,17 +28,26 @@ func (t *tail) Write(text []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.kept = append(t.kept, text...)
-	if excess := len(t.kept) - keptOutputBytes; excess > 0 {
-		t.kept = t.kept[:copy(t.kept, t.kept[excess:])]
+	if len(t.kept) > 2*searchedOutputBytes { // Seldom, as it copies.
+		t.kept = t.kept[:copy(t.kept, last(t.kept, searchedOutputBytes))]
 	}
 	return len(text), nil
 }
 
+// String returns the output's end, after the line that announced a crash if that came earlier.
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return strings.ToValidUTF8(string(t.kept), "")
+	end := last(t.kept, keptOutputBytes)
+	if lines := fatalLine.FindAll(last(t.kept, searchedOutputBytes), -1); len(lines) > 0 && !fatalLine.Match(end) {
+		line := lines[len(lines)-1]
+		heading := slices.Concat(line[:min(len(line), keptOutputBytes/2)], []byte("\n[…]\n"))
+		end = slices.Concat(heading, last(end, keptOutputBytes-len(heading)))
+	}
+	return strings.ToValidUTF8(string(end), "")
 }
+
+func last(text []byte, n int) []byte { return text[max(0, len(text)-n):] }
 
 // exit is how a process ended.
 type exit struct {
@@ -44,7 +58,8 @@ type exit struct {
 }
 
 var (
-	fatalLine = regexp.MustCompile(`(?mi)^(panic|fatal|assertion failed|unhandled exception|terminate called|thread '.*' panicked).*`)
+	// "panic(" begins a frame of a Go stack dump.
+	fatalLine = regexp.MustCompile(`(?mi)^(panic($|[^(])|fatal|assertion failed|unhandled exception|terminate called|thread '.*' panicked).*`)
 	varying   = regexp.MustCompile(`\b(0x[0-9a-fA-F]+|\d+(\.\d+)?)\b`)
 )
 
