@@ -2,7 +2,6 @@ package dbtest
 
 import (
 	"context"
-	"net/http/httptest"
 	"net/url"
 	"sync"
 	"testing"
@@ -10,6 +9,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/tickwatch/tickwatch/internal/database"
+	"github.com/tickwatch/tickwatch/internal/porttest"
 )
 
 var clickHouseServer = sync.OnceValues(func() (*lease, error) { return leaseEngine(clickHouseEngine) })
@@ -60,9 +60,7 @@ func execClickHouse(ctx context.Context, server *url.URL, statement string) erro
 // DownClickHouse returns a connection to a loopback port where nothing answers.
 func DownClickHouse(t testing.TB) driver.Conn {
 	t.Helper()
-	gone := httptest.NewServer(nil)
-	gone.Close()
-	conn, err := database.OpenClickHouse("clickhouse://" + gone.Listener.Addr().String() + "/none")
+	conn, err := database.OpenClickHouse("clickhouse://" + porttest.SpareAddress() + "/none")
 	if err != nil {
 		t.Fatal(err)
 	}

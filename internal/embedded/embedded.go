@@ -112,7 +112,7 @@ func serveOn(ctx context.Context, home *home, e engine, port int) (*Server, erro
 		return &Server{URL: e.url(port), process: process}, nil
 	}
 	_ = process.stop()
-	if logged(process.logPath, portTaken) {
+	if ctx.Err() == nil && logged(process.logPath, portTaken) {
 		err = process.withLog(fmt.Errorf("listen on port %d: %w", port, errPortTaken))
 	}
 	return nil, err

@@ -1,12 +1,11 @@
 package api
 
 import (
-	"net"
-	"net/http/httptest"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/tickwatch/tickwatch/internal/porttest"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 )
 
@@ -27,10 +26,8 @@ func TestARolloutNeedsOnlyABuildABaselineAndAReason(t *testing.T) {
 
 func TestWithPostgreSQLDownAVerdictIsAHoldAndNotAnError(t *testing.T) {
 	d := open(t)
-	gone := httptest.NewServer(nil)
-	gone.Close()
 	config := d.db.Config()
-	config.ConnConfig.Host, config.ConnConfig.Port, config.ConnConfig.Fallbacks = "127.0.0.1", uint16(gone.Listener.Addr().(*net.TCPAddr).Port), nil
+	config.ConnConfig.Host, config.ConnConfig.Port, config.ConnConfig.Fallbacks = "127.0.0.1", uint16(porttest.Spare()), nil
 	down := Must(pgxpool.NewWithConfig(t.Context(), config))(t)
 	defer down.Close()
 	d.serve(down, nil)

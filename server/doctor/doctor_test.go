@@ -10,6 +10,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/actor"
 	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/internal/dbtest"
+	"github.com/tickwatch/tickwatch/internal/porttest"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/server/pipeline"
 	"github.com/tickwatch/tickwatch/server/webhooks"
@@ -32,10 +33,9 @@ func troubles(t *testing.T, config Config, status Status) map[string]string {
 }
 
 func TestWhatCannotBeReachedFailsAloneAndShowsNoPassword(t *testing.T) {
-	gone, other := httptest.NewServer(nil), httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	gone.Close()
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer other.Close()
-	at := "://user:hunter2@" + gone.Listener.Addr().String() + "/db"
+	at := "://user:hunter2@" + porttest.SpareAddress() + "/db"
 	found := troubles(t, Config{
 		PostgresURL: "postgres" + at, ClickHouseURL: "clickhouse" + at, ClickHouseReadURL: "mysql" + at, URL: "http" + at, CollectorURL: other.URL,
 	}, Failed)

@@ -3,7 +3,6 @@ package soak
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickwatch/tickwatch/internal/porttest"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 )
 
@@ -59,11 +59,10 @@ func startCollector(t testing.TB, clickHouseURL string, flags ...string) *collec
 		_, _ = io.WriteString(w, `{"permissions": ["telemetry", "results"]}`)
 	}))
 	t.Cleanup(plane.Close)
-	free := Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	Do(t, free.Close())
-	c.url = "http://" + free.Addr().String()
+	address := porttest.SpareAddress()
+	c.url = "http://" + address
 	c.args = append([]string{
-		"collect", "--listen", free.Addr().String(), "--clickhouse", clickHouseURL, "--url", plane.URL, "--token", "t", "--spool", t.TempDir(), "--log-level", "error",
+		"collect", "--listen", address, "--clickhouse", clickHouseURL, "--url", plane.URL, "--token", "t", "--spool", t.TempDir(), "--log-level", "error",
 	}, flags...)
 	c.start()
 	t.Cleanup(c.kill)

@@ -17,6 +17,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/database"
 	"github.com/tickwatch/tickwatch/internal/dbtest"
 	"github.com/tickwatch/tickwatch/internal/embedded"
+	"github.com/tickwatch/tickwatch/internal/porttest"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/server/auth"
 	"github.com/tickwatch/tickwatch/server/fleet/agones/agonestest"
@@ -69,13 +70,12 @@ type replica struct {
 
 func newTwins(t testing.TB, seed uint64) *twins {
 	ctx, admin := t.Context(), As(actor.Admin)
-	w := &twins{TB: t, random: rand.New(rand.NewPCG(seed, 0)), engine: embedded.Config{Dir: t.TempDir(), Disposable: true}, k8s: agonestest.New(t, "eu-1")}
+	w := &twins{TB: t, random: rand.New(rand.NewPCG(seed, 0)), engine: embedded.Config{Dir: t.TempDir(), Disposable: true, PostgresPort: porttest.Spare()}, k8s: agonestest.New(t, "eu-1")}
 	w.postgres = Must(embedded.StartPostgres(ctx, w.engine))(t)
 	t.Cleanup(func() { Do(t, w.postgres.Stop()) })
 	Do(t, database.MigratePostgres(ctx, w.postgres.URL))
 	w.db = Must(database.OpenPostgres(ctx, w.postgres.URL))(t)
 	t.Cleanup(w.db.Close)
-	w.engine.PostgresPort = int(w.db.Config().ConnConfig.Port)
 	clickhouse := dbtest.ClickHouseURL(t)
 	w.clickhouse = Must(database.OpenClickHouse(clickhouse))(t)
 	t.Cleanup(func() { _ = w.clickhouse.Close() })

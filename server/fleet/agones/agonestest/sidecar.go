@@ -2,7 +2,6 @@ package agonestest
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tickwatch/tickwatch/gamesrv/assignment"
+	"github.com/tickwatch/tickwatch/internal/porttest"
 )
 
 // annotationDelay is how much longer an annotation takes than a change of state. A real sidecar queues each by itself.
@@ -50,7 +50,7 @@ func (l late) Accept() (net.Conn, error) {
 
 // Sidecar schedules a server for a real process to run in, on a free port. It answers nothing until Start.
 func (c *Cluster) Sidecar(build, node string) *Sidecar {
-	s := &Sidecar{cluster: c, Server: c.Schedule(build, node, freePort())}
+	s := &Sidecar{cluster: c, Server: c.Schedule(build, node, porttest.Spare())}
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	s.Port, s.http.Listener = s.http.Listener.Addr().(*net.TCPAddr).AddrPort().Port(), late{s.http.Listener, s}
 	s.http.Start()
@@ -60,21 +60,6 @@ func (c *Cluster) Sidecar(build, node string) *Sidecar {
 		s.http.Close()
 	})
 	return s
-}
-
-// freePort is free for UDP and TCP, and below the ports that the system hands out, so that it stays free.
-func freePort() int {
-	for {
-		port := 20_000 + rand.N(10_000)
-		udp, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
-		if err != nil {
-			continue
-		}
-		tcp, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
-		if udp.Close() == nil && err == nil && tcp.Close() == nil {
-			return port
-		}
-	}
 }
 
 // Start has the sidecar answer.
