@@ -50,6 +50,7 @@ func (c haltCommand) Run(r run) error {
 	return show(r, c.remote, http.MethodPost, route, body, func(answer halted) {
 		lines, warnings := answer.Effect.Sentences()
 		if c.DryRun {
+			r.note("A dry run: nothing is halted.")
 			lines = append(lines, warnings...)
 		} else if answer.report(r, "Halted "+c.String()); answer.AuditID == 0 {
 			return

@@ -42,7 +42,11 @@ func (c schedulePreviewCommand) Run(r run) error {
 			header += "\t" + strings.ToUpper(m.Title)
 		}
 		rows := map[string][]preview.Row{"band": report.Bands, "region": report.Regions, "party": report.PartySizes}[c.By]
-		table(r, header, append(rows, report.All), func(row preview.Row) string { return previewLines(row, report.Measures()) })
+		var lines []string
+		for _, row := range append(rows, report.All) {
+			lines = append(lines, previewLines(row, report.Measures())...)
+		}
+		table(r, header, lines, func(line string) string { return line })
 		r.say("\nReplayed %s", report.Coverage())
 		for _, effect := range report.Pays {
 			r.say("Pays: %s", effect)
@@ -59,7 +63,7 @@ func (c schedulePreviewCommand) Run(r run) error {
 	})
 }
 
-func previewLines(row preview.Row, measures []preview.Measure) string {
+func previewLines(row preview.Row, measures []preview.Measure) []string {
 	name := strings.Join(strings.Fields(row.Name), " ")
 	if row.Thin {
 		name += " (thin)"
@@ -76,5 +80,5 @@ func previewLines(row preview.Row, measures []preview.Measure) string {
 	for _, m := range measures {
 		ranges += "\t" + m.RangeText(row.Proposed)
 	}
-	return strings.Join(append(lines, ranges), "\n")
+	return append(lines, ranges)
 }

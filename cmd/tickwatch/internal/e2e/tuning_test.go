@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,7 +40,11 @@ func TestADesignerImportsTicketsAndTunesByKeyboard(t *testing.T) {
 	Eventually(t, "the tickets are stored", func() bool {
 		return len(list[map[string]any](d, "/v1/query?metric=tickets")) > 0
 	})
-	Contains(t, run(t, d.vars, 0, "schedule", "preview", "duel", file), "Pays: band top", "wait p95 1 s → 21 s")
+	previewed := run(t, d.vars, 0, "schedule", "preview", "duel", file)
+	Contains(t, previewed, "Pays: band top", "wait p95 1 s → 21 s")
+	if !regexp.MustCompile(`(?m)^top.* recorded .*\n +now .*\n +proposed .*\n +its range `).MatchString(previewed) {
+		t.Errorf("a band does not have its four lines:\n%s", previewed)
+	}
 
 	b := openBrowser(t, d.URL)
 	b.open(strings.TrimPrefix(d.signIn, d.URL))
