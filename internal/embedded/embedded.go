@@ -32,7 +32,7 @@ const (
 	portTaken = "Address already in use"
 )
 
-var errPortTaken = errors.New(portTaken)
+var errPortTaken = errors.New("the address is already in use")
 
 // Config says where an engine keeps its data and reports its progress.
 type Config struct {

@@ -198,7 +198,7 @@ func TestATakenPortIsNoticedWhateverIsLoggedAfterIt(t *testing.T) {
 		e := &scripted{script: "printf '%s\\n' 'Address already in use' $(seq 5000); " + ending}
 		_, err = serve(ctx, home, e)
 		home.close()
-		wantError(t, err, "listen on port", "Address already in use")
+		wantError(t, err, "listen on port", "the address is already in use")
 		if e.starts != 3 {
 			t.Errorf("with %q it tried %d ports, want 3", ending, e.starts)
 		}
