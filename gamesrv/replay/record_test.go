@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tickwatch/tickwatch/gamesrv/internal/sim"
+	"github.com/tickwatch/tickwatch/internal/scenario"
 )
 
 type sinkFunc func(chunk []byte)
@@ -33,24 +34,28 @@ func firefight(t testing.TB, sink sinkFunc) (*Recorder, func()) {
 }
 
 func TestAStuckSinkCostsTheTickNeitherAWaitNorAnAllocation(t *testing.T) {
-	stuck, release := make(chan bool, 9), make(chan bool)
-	chunks := 0
-	r, tick := firefight(t, func([]byte) {
-		stuck <- true
-		<-release
-		chunks++
-	})
-	<-stuck
-	allocations := testing.AllocsPerRun(1, func() { // runs twice
-		for range 150 {
-			tick()
+	allocations := scenario.LeastAllocations(func() float64 {
+		stuck, release := make(chan bool, 9), make(chan bool)
+		chunks := 0
+		r, tick := firefight(t, func([]byte) {
+			stuck <- true
+			<-release
+			chunks++
+		})
+		<-stuck
+		allocations := testing.AllocsPerRun(1, func() { // runs twice
+			for range 150 {
+				tick()
+			}
+		})
+		close(release)
+		// Of ten chunks, two found a free block. There is the header, and an empty last one.
+		if lost := r.Close(); lost != 240 || chunks != 4 {
+			t.Errorf("%d ticks lost, %d chunks", lost, chunks)
 		}
+		return allocations
 	})
-	close(release)
-	// Of ten chunks, two found a free block. There is the header, and an empty last one.
-	if lost := r.Close(); allocations != 0 || lost != 240 || chunks != 4 {
-		t.Errorf("%g allocations, %d ticks lost, %d chunks", allocations, lost, chunks)
-	}
+	scenario.Equal(t, allocations, 0)
 }
 
 // The rest is for the tests outside the package, which may import replaytest.

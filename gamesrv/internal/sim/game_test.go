@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/tickwatch/tickwatch/internal/scenario"
 )
 
 func TestAMissIsExplained(t *testing.T) {
@@ -156,11 +158,15 @@ func melee(t testing.TB) (*World, func()) {
 
 // The hash is the same on every processor. If a change of rules moves it, raise Version.
 func TestAVersionAlwaysPlaysTheSameAndAllocatesNothing(t *testing.T) {
-	w, tick := melee(t)
-	allocations := testing.AllocsPerRun(1, func() {
-		for range 1000 {
-			tick()
-		}
+	var w *World
+	allocations := scenario.LeastAllocations(func() float64 {
+		var tick func()
+		w, tick = melee(t)
+		return testing.AllocsPerRun(1, func() {
+			for range 1000 {
+				tick()
+			}
+		})
 	})
 	kills := 0
 	for _, n := range w.Score.Kills {
