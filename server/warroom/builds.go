@@ -47,6 +47,7 @@ func (f *facts) stops() (all []stop) {
 func (q *inquiry) badServers() {
 	q.crashingPlace()
 	q.commonFault(q.take(q.shared))
+	q.onlyBuild()
 	own := q.take(func(a alerts.Alert) bool {
 		return ofRule("crashes", "against_halt")(a) || ofRule(frameRules()...)(a) || laidTo(network.Build)(a) || (ofRule(startRules()...)(a) && !q.sharedStarts(a))
 	})
@@ -183,7 +184,11 @@ func (q *inquiry) badBuild(id string, signs []alerts.Alert) {
 		q.compareCrashes(found, own, on)
 	case has(signs, frameRules()...):
 		found.Title = id + " runs slow" + where
-		found.because("No other build is past the same limit there.")
+		if own.Started > 0 && q.tally(func(t matches.Tally) bool { return t.Build != id && on(t.Map) }).Started == 0 {
+			found.because("No other build has matches there to show whether it would be slow too.")
+		} else {
+			found.because("No other build is past the same limit there.")
+		}
 	case has(signs, startRules()...):
 		found.Title, found.Players = "Servers of "+id+" start badly"+in(labels(signs, "region")), uncounted("Its matches go to other servers, or wait for one.")
 	case slices.ContainsFunc(signs, laidTo(network.Build)):

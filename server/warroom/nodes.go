@@ -100,8 +100,11 @@ func (q *inquiry) describeLoss(found *finding) {
 
 func (q *inquiry) overdueDrains(found *finding) {
 	nodes := labels(found.alerts, "node")
-	found.Cause.Kind, found.Cause.Nodes, found.Remedies = ByNode, nodes, nil
 	found.Players = counted(0, "Its matches play on; only the node's retirement waits.")
+	if len(nodes) == 0 {
+		return
+	}
+	found.Cause.Kind, found.Cause.Nodes, found.Remedies = ByNode, nodes, nil
 	for _, node := range nodes {
 		found.Remedies = append(found.Remedies, act("Void what is left on "+node, "bulk-void", "node", node, "since", stamp(q.now), "during", "true"))
 	}
