@@ -95,12 +95,12 @@ func (j *judgement) describe(found finding) string {
 	if found.index >= 0 {
 		name, s = j.evidence.Maps[found.index].Map, &t.maps[found.index]
 	}
-	evidence, value, line := "the evidence", s.value, t.mapLine()
+	evidence, value, whose, line := "the evidence", s.value, "one map's", t.mapLine()
 	if found.pooled {
-		value, line = t.pool.value, t.line
+		value, whose, line = t.pool.value, "the", t.line
 		if found.index >= 0 {
 			evidence, s = "the evidence over all maps", &t.parts[found.index]
 		}
 	}
-	return fmt.Sprintf("%s: %s; %s is %s and the halt line %s.", place(name), t.facts(s), evidence, figure(value), decimal(line))
+	return fmt.Sprintf("%s: %s; %s is %s and %s halt line %s.", place(name), t.facts(s), evidence, figure(value), whose, decimal(line))
 }

@@ -24,7 +24,7 @@ func TestAMapHaltsOnItsOwnLineWhenOthersMaskIt(t *testing.T) {
 	s.events("harbor", Crashes, 6, 0)
 	s.events("mesa", Crashes, 0, 20)
 	s.wantHalt(t, "harbor", "harbor: 6 of 6 crashes were the canary's, where its share explains 1.5; "+
-		"the evidence is 1,360 and the halt line 600. The build is halted on this map only.")
+		"the evidence is 1,360 and one map's halt line 600. The build is halted on this map only.")
 }
 
 func TestCrashesOnSeveralMapsHaltTheBuild(t *testing.T) {
@@ -54,7 +54,7 @@ func TestASecondMapHaltsTheBuild(t *testing.T) {
 	}
 	s.on("mesa").HaltedByRule = true
 	s.wantHalt(t, "", "harbor: 6 of 6 crashes were the canary's, where its share explains 1.5; "+
-		"the evidence is 1,360 and the halt line 600. It is the second map after mesa, so the build is halted.")
+		"the evidence is 1,360 and one map's halt line 600. It is the second map after mesa, so the build is halted.")
 	s.on("harbor").Halted, s.on("harbor").HaltedByRule = true, true
 	s.wantHalt(t, "", "The build is halted on harbor and mesa, and 2 halted maps halt the build.")
 }
@@ -128,7 +128,7 @@ func TestWithoutABaselineAGateAllowsWhatTheBaselineDid(t *testing.T) {
 	harbor.Canary.Measured[frames] = Measured{Matches: 400, Past: 40, Alone: 100}
 	harbor.Events = []Event{{Gate: frames, Canary: true, Share: 1, Alone: true, Count: 40}}
 	s.wantHalt(t, "harbor", "harbor: with no baseline to compare, 40 of 100 canary matches ran slow, where the absolute limit is 10%; "+
-		"the evidence is over a million and the halt line 3,000. The build is halted on this map only.")
+		"the evidence is over a million and one map's halt line 3,000. The build is halted on this map only.")
 	harbor.Baseline.Measured[frames] = Measured{Matches: 1200, Past: 480}
 	s.wantAdvance(t)
 }

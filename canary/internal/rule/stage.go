@@ -120,7 +120,7 @@ func (j *judgement) harmless(t *trial, m int, crashLimit float64) bool {
 
 func (j *judgement) doubt(t *trial, name string, s *score, line float64) {
 	j.wait(WaitDoubt, name, func() (string, float64) {
-		return fmt.Sprintf("%s: %s; the evidence is %s, short of the halt line %s, and the stage holds while it is over %d.",
-			place(name), t.facts(s), figure(s.value), decimal(line), doubtLine), 0
+		return fmt.Sprintf("%s: %s; the evidence is %s, short of %s halt line %s, and the stage holds while it is over %d.",
+			place(name), t.facts(s), figure(s.value), map[bool]string{true: "the", false: "one map's"}[name == ""], decimal(line), doubtLine), 0
 	})
 }

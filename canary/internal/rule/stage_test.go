@@ -102,7 +102,7 @@ func TestDoubtHoldsUntilTheEventsAreProvedRare(t *testing.T) {
 	s := ready()
 	s.events("harbor", frames, 3, 0)
 	s.wantHold(t, Wait{Kind: WaitDoubt, Map: "harbor", Text: "harbor: 3 of 3 matches that ran slow were the canary's, where its share explains 0.75; " +
-		"the evidence is 13.7, short of the halt line 3,000, and the stage holds while it is over 10."})
+		"the evidence is 13.7, short of one map's halt line 3,000, and the stage holds while it is over 10."})
 	s.on("harbor").Canary.Measured[frames] = Measured{Matches: 1200, Past: 3}
 	s.wantAdvance(t)
 }
