@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -13,11 +12,18 @@ import (
 
 const shutdownTimeout = 3 * time.Second
 
+// AddressInUseError is an address that something else listens on.
+type AddressInUseError struct{ Address string }
+
+func (e AddressInUseError) Error() string {
+	return "the address " + e.Address + " is already in use; stop what is listening there, or choose another"
+}
+
 // Listen opens a TCP address, and says plainly when it is taken.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("the address %s is already in use; stop what is listening there, or choose another", address)
+		return nil, AddressInUseError{address}
 	}
 	return listener, err
 }

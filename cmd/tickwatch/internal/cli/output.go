@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/page"
+	"github.com/tickwatch/tickwatch/internal/web"
 )
 
 // printable spells out the characters by which users' text could steer a terminal or mirror a line.
@@ -71,8 +73,13 @@ func instantOr(at *time.Time, absent string) string {
 	return instant(*at)
 }
 
-// inFlagWords names a refused field of the API by the flag that gave it, where the name tells which.
+// inFlagWords names the flag that gave a taken address, or a refused field of the API where the name tells which.
 func inFlagWords(err error, flags []*kong.Flag) string {
+	if taken, ok := errors.AsType[web.AddressInUseError](err); ok {
+		if i := slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Target.String() == taken.Address }); i >= 0 {
+			return fmt.Sprintf("%v with %s", err, strings.Join(append([]string{"--" + flags[i].Name}, flags[i].Envs...), " or "))
+		}
+	}
 	field, why, _ := strings.Cut(err.Error(), ": ")
 	// These say where the request goes, and are no part of it.
 	flags = slices.DeleteFunc(slices.Clone(flags), func(flag *kong.Flag) bool { return flag.Group != nil && flag.Group.Key == "Connection" })

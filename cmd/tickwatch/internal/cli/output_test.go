@@ -39,6 +39,20 @@ func TestARefusedFieldIsNamedByItsFlag(t *testing.T) {
 	}
 }
 
+func TestATakenAddressIsNamedWithItsFlag(t *testing.T) {
+	other := httptest.NewServer(nil)
+	defer other.Close()
+	address := other.Listener.Addr().String()
+	for want, args := range map[string][]string{
+		"--listen or TICKWATCH_LISTEN":                 {"dev", "--data", t.TempDir(), "--listen", address},
+		"--metrics-listen or TICKWATCH_METRICS_LISTEN": {"gamesrv", "--data", t.TempDir(), "--telemetry", other.URL, "--token", "t", "--metrics-listen", address},
+	} {
+		var printed strings.Builder
+		Equal(t, Run(t.Context(), args, Streams{Stdout: &printed, Stderr: &printed}), exitFailure)
+		Contains(t, printed.String(), "the address "+address+" is already in use; stop what is listening there, or choose another with "+want+"\n")
+	}
+}
+
 func TestMistakesInACommandAreNamedBeforeAnyRequest(t *testing.T) {
 	for line, want := range map[string]string{
 		"sanction,show,":                                  "<sanction> is empty",
