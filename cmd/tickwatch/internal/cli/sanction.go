@@ -127,6 +127,8 @@ func (f refundFlags) void(r run, c reasoned, route func(verb string) string) err
 	if preview.Matches > 0 {
 		warnings = append(warnings, fmt.Sprintf("This voids %s, refunds %.0f points to %s, and takes %.0f back from %s.", matches,
 			preview.PointsRefunded, prose.Plural(preview.Refunded, "player", "players"), preview.PointsCharged, prose.Plural(preview.Charged, "other", "others")))
+	} else {
+		r.note("They have no %s in the last %s that still counts.", map[bool]string{true: "win", false: "completed match"}[f.WinsOnly], prose.Plural(f.Days, "day", "days"))
 	}
 	if preview.Left > 0 {
 		warnings = append(warnings, prose.Count(preview.Left)+" more are past the limit of one command. Repeat it for those.")

@@ -45,6 +45,7 @@ func TestASanctionIsReissuedRefundedAndAppealedByCommand(t *testing.T) {
 	kim.do(2, "sanction void-matches "+ban+" --days 0", "from 1 to 30")
 	kim.do(0, "sanction void-matches "+ban+" --wins-only", "points to 1 player", "Voided 1 match")
 	Equal(t, state(), "voided")
+	kim.do(0, "sanction void-matches "+ban, "They have no completed match in the last 30 days that still counts.", "Nothing to change")
 	kim.do(0, "sanction restore-matches "+ban)
 	Equal(t, state(), "completed")
 
