@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -42,7 +43,22 @@ func TestMain(m *testing.M) {
 	}
 	// These tests mostly wait, on matches and controllers that run in real time. -parallel still overrides this.
 	_ = flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), atOnce)))
+	go passOnInterrupt(dir)
 	m.Run()
+}
+
+// groups holds the process groups that tests have running. A terminal's Ctrl-C does not reach them.
+var groups sync.Map
+
+func passOnInterrupt(dir string) {
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	<-interrupted
+	for group := range groups.Range {
+		_ = syscall.Kill(-group.(int), syscall.SIGINT)
+	}
+	_ = os.RemoveAll(dir)
+	os.Exit(1)
 }
 
 type output struct {
@@ -85,8 +101,10 @@ func startProgram(t testing.TB, program string, env []string, args ...string) *p
 	p.cmd.Env, p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = append(p.cmd.Env, env...), filepath.Dir(binary), &p.out, &p.errOut
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	Do(t, p.cmd.Start())
+	groups.Store(p.cmd.Process.Pid, nil)
 	go func() {
 		_ = p.cmd.Wait()
+		groups.Delete(p.cmd.Process.Pid)
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
