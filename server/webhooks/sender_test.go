@@ -15,6 +15,7 @@ import (
 	"github.com/tickwatch/tickwatch/internal/audit"
 	"github.com/tickwatch/tickwatch/internal/page"
 	"github.com/tickwatch/tickwatch/internal/pg"
+	"github.com/tickwatch/tickwatch/internal/porttest"
 	. "github.com/tickwatch/tickwatch/internal/scenario"
 	"github.com/tickwatch/tickwatch/server/retention"
 )
@@ -170,8 +171,8 @@ func TestEveryFailureIsNamedWithoutTheURL(t *testing.T) {
 			_, err = response.Write(make([]byte, 1<<16))
 		}
 	})
-	closed := w.listen(Destination{ID: "closed"})
-	closed.Close()
+	closed := porttest.SpareAddress()
+	Must(Add(t.Context(), w.db, admin, Destination{ID: "closed", URL: "http://user:hunter2@" + closed + secretPath}))(t)
 	w.publish("halt")
 	w.after(0)
 	w.listen(Destination{ID: "slow"}, stall(nil))
@@ -186,7 +187,7 @@ func TestEveryFailureIsNamedWithoutTheURL(t *testing.T) {
 	Equal(t, problems, map[string]string{
 		"redirect": "answered 307 Temporary Redirect; redirects are not followed", "missing": "answered 404 Not Found",
 		"echo": "the connection ended without a valid HTTP answer", "endless": "", "slow": "no answer within 50ms",
-		"closed": "dial tcp " + closed.Listener.Addr().String() + ": connect: connection refused",
+		"closed": "dial tcp " + closed + ": connect: connection refused",
 	})
 	Equal(t, len(redirected.requests()), 1)
 	shown := fmt.Sprint(all, w.get("echo"), w.logged.String(), Must(audit.List(t.Context(), w.db, audit.Filter{}, page.Request{}))(t))
