@@ -39,10 +39,12 @@ func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	end := last(t.kept, keptOutputBytes)
-	if lines := fatalLine.FindAll(last(t.kept, searchedOutputBytes), -1); len(lines) > 0 && !fatalLine.Match(end) {
-		line := lines[len(lines)-1]
-		heading := slices.Concat(line[:min(len(line), keptOutputBytes/2)], []byte("\n[…]\n"))
-		end = slices.Concat(heading, last(end, keptOutputBytes-len(heading)))
+	if len(end) < len(t.kept) && !fatalLine.Match(end) {
+		if lines := fatalLine.FindAll(last(t.kept, searchedOutputBytes), -1); len(lines) > 0 {
+			line := lines[len(lines)-1]
+			heading := slices.Concat(line[:min(len(line), keptOutputBytes/2)], []byte("\n[…]\n"))
+			end = slices.Concat(heading, last(end, keptOutputBytes-len(heading)))
+		}
 	}
 	return strings.ToValidUTF8(string(end), "")
 }

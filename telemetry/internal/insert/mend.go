@@ -34,19 +34,25 @@ var listingFamily = map[telemetry.Stream]string{
 
 var errVanishing = errors.New("ClickHouse takes the rows and then does not show them; check the table's TTL and row policies")
 
+// seeingEveryRow replaces the context's settings, and turns the condition cache off.
+// That has hidden rows in some versions, and rows that are missed are stored twice.
+func seeingEveryRow(ctx context.Context, settings clickhouse.Settings) context.Context {
+	settings["use_query_condition_cache"] = 0
+	return clickhouse.Context(ctx, clickhouse.WithSettings(settings))
+}
+
 // Ensure stores whatever earlier attempts have not, and may be repeated.
 func (b Batch) Ensure(ctx context.Context, conn driver.Conn) error {
 	spread, err := b.outline()
 	if err != nil || len(spread.pieces) == 0 {
 		return err
 	}
-	// The condition cache has hidden rows in some versions, and rows that are missed are stored twice.
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"use_query_condition_cache": 0}))
+	ctx = seeingEveryRow(ctx, clickhouse.Settings{})
 	// A shard that is down must not hold up the batches of the others, nor pass for an empty one.
 	if err := database.ReachShards(ctx, conn, string(b.Layout.Stream), spread.places()); err != nil {
 		return fmt.Errorf("insert into %s: %w", b.Layout.Stream, err)
 	}
-	reachable := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"use_query_condition_cache": 0, "skip_unavailable_shards": 1}))
+	reachable := seeingEveryRow(ctx, clickhouse.Settings{"skip_unavailable_shards": 1})
 	lacks, err := b.look(reachable, conn, spread)
 	if err == nil && lacks.everything {
 		// The token still serves against an attempt that is running now.
@@ -183,8 +189,7 @@ func (b Batch) rollUp(ctx context.Context, node driver.Conn, spread outline, tok
 	days := strings.Join(strings.Fields(fmt.Sprint(lacks.rollup)), ", ")
 	query = strings.Replace(query, source, fmt.Sprintf("%sraw.batch = %d AND %s AND toInt64(toDate(time)) IN %s AND ", source, b.mark(), spread.all.condition(), days), 1)
 	settings := once(token)
-	settings["use_query_condition_cache"] = 0
 	// One block, so that each day is one part.
 	settings["max_insert_threads"], settings["min_insert_block_size_rows"], settings["min_insert_block_size_bytes"] = 1, 1<<40, 1<<40
-	return node.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), fmt.Sprintf("INSERT INTO %s_rollup (%s) %s", b.Layout.Stream, columns, query))
+	return node.Exec(seeingEveryRow(ctx, settings), fmt.Sprintf("INSERT INTO %s_rollup (%s) %s", b.Layout.Stream, columns, query))
 }

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,11 +42,11 @@ func (c schedulePreviewCommand) Run(r run) error {
 			header += "\t" + strings.ToUpper(m.Title)
 		}
 		rows := map[string][]preview.Row{"band": report.Bands, "region": report.Regions, "party": report.PartySizes}[c.By]
-		var lines []string
+		var lines [][]string
 		for _, row := range append(rows, report.All) {
 			lines = append(lines, previewLines(row, report.Measures())...)
 		}
-		table(r, header, lines, func(line string) string { return line })
+		table(r, header, lines, func(cells []string) string { return strings.Join(cells, "\t") })
 		r.say("\nReplayed %s", report.Coverage())
 		for _, effect := range report.Pays {
 			r.say("Pays: %s", effect)
@@ -63,22 +63,21 @@ func (c schedulePreviewCommand) Run(r run) error {
 	})
 }
 
-func previewLines(row preview.Row, measures []preview.Measure) []string {
+func previewLines(row preview.Row, measures []preview.Measure) (lines [][]string) {
 	name := strings.Join(strings.Fields(row.Name), " ")
 	if row.Thin {
 		name += " (thin)"
 	}
-	var lines []string
 	for i, figures := range []preview.Figures{row.Recorded, row.Now, row.Proposed} {
-		line := fmt.Sprintf("%s\t%s\t%d", name, []string{"recorded", "now", "proposed"}[i], figures.Tickets)
+		line := []string{name, []string{"recorded", "now", "proposed"}[i], strconv.Itoa(figures.Tickets)}
 		for _, m := range measures {
-			line += "\t" + m.Text(figures)
+			line = append(line, m.Text(figures))
 		}
 		lines, name = append(lines, line), ""
 	}
-	ranges := "\t  its range\t"
+	ranges := []string{"", "  its range", ""}
 	for _, m := range measures {
-		ranges += "\t" + m.RangeText(row.Proposed)
+		ranges = append(ranges, m.RangeText(row.Proposed))
 	}
 	return append(lines, ranges)
 }
