@@ -75,11 +75,11 @@ func (q *inquiry) shared(a alerts.Alert) bool {
 	})
 }
 
-// sharedStarts reports whether another build starts as badly in the same region, which then is short of capacity.
+// sharedStarts reports whether bad starts are their region's: another build has them too, or it is short of servers and nothing points at this one.
 func (q *inquiry) sharedStarts(a alerts.Alert) bool {
 	return slices.ContainsFunc(q.firing, func(other alerts.Alert) bool {
 		return other.Labels["region"] == a.Labels["region"] && (other.Rule == a.Rule && other.Labels["build"] != a.Labels["build"] ||
-			a.Rule == "time_to_ready" && ofRule(shortageRules()...)(other) && q.demand[a.Labels["region"]].surged())
+			ofRule(shortageRules()...)(other) && (a.Rule == "time_to_ready" && q.demand[a.Labels["region"]].surged() || q.unsuspected(a.Labels["build"])))
 	})
 }
 
@@ -184,8 +184,8 @@ func (q *inquiry) badBuild(id string, signs []alerts.Alert) {
 		q.compareCrashes(found, own, on)
 	case has(signs, frameRules()...):
 		found.Title = id + " runs slow" + where
-		if own.Started > 0 && q.tally(func(t matches.Tally) bool { return t.Build != id && on(t.Map) }).Started == 0 {
-			found.because("No other build has matches there to show whether it would be slow too.")
+		if own.Started > 0 && !tellsApart(q.tally(func(t matches.Tally) bool { return t.Build != id && on(t.Map) })) {
+			found.because("Other builds have too few matches there to show whether they would be slow too.")
 		} else {
 			found.because("No other build is past the same limit there.")
 		}
@@ -205,7 +205,9 @@ func (q *inquiry) badBuild(id string, signs []alerts.Alert) {
 	if found.Kind != Crashes { // Its own figures say the same, and the halt's reason is shown too.
 		found.because(verdicts...)
 	}
-	found.Remedies = q.buildRemedies(found, build)
+	if found.Remedies = q.buildRemedies(found, build); names == nil && q.alone(id) && !has(signs, "against_halt") {
+		found.Notes = append(found.Notes, lastBuildNote(id))
+	}
 }
 
 func (q *inquiry) compareCrashes(found *finding, own matches.Tally, on func(string) bool) {

@@ -168,6 +168,10 @@ func (q *inquiry) shortRegion(region string, hosts capacity.Sum, signs []alerts.
 	if d := q.demand[region]; d.Before > 0 && !d.surged() {
 		found.because(fmt.Sprintf("Demand has not surged: %s matches a second before, and at most %s since.", rough(d.Before), rough(d.Peak)))
 	}
+	if has(signs, "failed_starts") { // A larger buffer would only fail more often.
+		found.because("Servers fail to start there. A node's page says why.")
+		found.Remedies = slices.Insert(found.Remedies, 0, look("See its nodes", found.Link))
+	}
 	switch target := q.plan.Target(region); {
 	case wentQuiet(hosts):
 		found.Cause.Sentence, found.Remedies = "No node of "+orUnknown(region)+" sends heartbeats any more.", []Remedy{look("See its nodes", found.Link)}

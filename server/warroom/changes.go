@@ -98,6 +98,8 @@ func (q *inquiry) bearsOn(e audit.Entry, f *finding) bool {
 		return own(e) || (inRegion && !slices.ContainsFunc(q.changes, own))
 	case cause.Kind == ByNode:
 		return noun == "node" && slices.Contains(cause.Nodes, id)
+	case f.subject == slowMachines, f.subject == badMachines: // A drain puts its matches on the other nodes.
+		return noun == "node"
 	case f.Kind == Capacity:
 		return inRegion || noun == "launch" || e.Action == "region.switch_off" || ((noun == "capacity" || noun == "gate") && (id == "" || slices.Contains(cause.Regions, id)))
 	case f.Kind == Matchmaking && cause.ScheduleVersion != 0:

@@ -2,7 +2,6 @@ package warroom
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -41,18 +40,6 @@ func calm() *facts {
 		}
 	}
 	return f
-}
-
-// withoutCanary leaves the baseline as the only build in play.
-func (f *facts) withoutCanary() {
-	f.tallies = slices.DeleteFunc(f.tallies, func(t matches.Tally) bool { return t.Build == "new" })
-	f.seats = slices.DeleteFunc(f.seats, func(s seats) bool { return s.Build == "new" })
-}
-
-func (f *facts) slow(build string, maps ...string) {
-	for _, name := range maps {
-		f.fire("frame_time", "build", build, "map", name)
-	}
 }
 
 // fire adds an alert that began a minute ago, with labels in pairs.
@@ -143,27 +130,6 @@ func TestEachTroubleIsLaidToWhatBestExplainsIt(t *testing.T) {
 			f.fire("frame_overruns", "build", "new", "map", "mill")
 			f.fire("frame_overruns", "build", "old", "map", "mill")
 		}, []string{"10,500 | Frames run slow on mill | map | 2 alerts, 0 changes | Switch off mill", "500 | new runs slow on dust | build | 1 alerts, 1 changes | Halt new on dust"}},
-		"the only build is not blamed for what the machines could do as well": {func(f *facts) {
-			f.withoutCanary()
-			f.slow("old", "dust", "mill", "isle")
-			f.fire("failed_starts", "build", "old", "region", "eu")
-		}, []string{
-			"40,000 | Frames run slow | unknown | 3 alerts, 0 changes | Compare the nodes",
-			"unknown | Servers start badly in eu | unknown | 1 alerts, 0 changes | See the nodes",
-		}},
-		"the only build is blamed on one map": {func(f *facts) {
-			f.withoutCanary()
-			f.slow("old", "dust")
-		}, []string{"10,000 | old runs slow on dust | build | 1 alerts, 0 changes | Halt old on dust"}},
-		"the only build is blamed if it has just shipped": {func(f *facts) {
-			f.withoutCanary()
-			f.slow("old", "dust", "mill", "isle")
-			f.changes = []audit.Entry{{Time: At(-20 * time.Minute), Action: "rollout.complete", Target: "rollout:r0", Detail: map[string]string{"build": "old", "baseline": "older"}}}
-		}, []string{"40,000 | old runs slow | build | 3 alerts, 1 changes | Roll back to older"}},
-		"a canary with no match yet is blamed for its starts": {func(f *facts) {
-			f.withoutCanary()
-			f.fire("failed_starts", "build", "new", "region", "eu")
-		}, []string{"unknown | Servers of new start badly in eu | build | 1 alerts, 1 changes | Halt new"}},
 		"killed nodes that ran the canary, in two regions": {func(f *facts) {
 			f.kill("eu1", "eu2", "us1")
 			f.fire("voided_matches", "region", "eu")

@@ -8,49 +8,89 @@ import (
 	"github.com/tickwatch/tickwatch/server/matches"
 )
 
+const (
+	slowMachines = "machines:frames"
+	badMachines  = "machines:starts"
+	// enoughToCompare counts matches that are over, since a canary's alerts come minutes after its first start.
+	enoughToCompare = 20
+)
+
 // onlyBuild takes slow frames and bad starts away from a build that nothing singles out.
 // Overloaded machines look the same, and to halt the only build would stop every match.
 func (q *inquiry) onlyBuild() {
 	for id, signs := range inOrder(byLabel(q.unexplained, "build")) {
-		if !q.unsuspected(id, signs) {
+		if !q.unsuspected(id) {
 			continue
 		}
-		own := func(rules []string) func(alerts.Alert) bool {
-			return func(a alerts.Alert) bool { return a.Labels["build"] == id && ofRule(rules...)(a) }
+		slow := func(a alerts.Alert) bool { return a.Labels["build"] == id && ofRule(frameRules()...)(a) }
+		names := labels(slices.DeleteFunc(signs, func(a alerts.Alert) bool { return !slow(a) }), "map")
+		// A few maps alone are not the machines, unless the others have only just recovered.
+		if _, open := q.before(slowMachines); open || len(names) == 0 || 2*len(names) > len(q.playedMaps(id)) {
+			q.slowEverywhere(id, q.take(slow))
 		}
-		// On a few maps it is not the machines, and a halt there leaves the others running.
-		slow := slices.DeleteFunc(slices.Clone(signs), func(a alerts.Alert) bool { return !own(frameRules())(a) })
-		if names := labels(slow, "map"); len(slow) > 0 && (len(names) == 0 || 2*len(names) > len(q.playedMaps(id))) {
-			found := q.buildOrMachines("machines:frames", id, q.take(own(frameRules())))
-			found.Title = "Frames run slow"
-			found.Link = since("/explore", found.since, "metric", "frame_time_p99_ms", "by", "node")
-			found.Players = seen(q.playing(func(build, _ string) bool { return build == id }), "Players now in a match.", "No match is reported.")
-			found.Remedies = []Remedy{look("Compare the nodes", found.Link)}
-		}
-		if starts := q.take(func(a alerts.Alert) bool { return own(startRules())(a) && !q.sharedStarts(a) }); len(starts) > 0 {
-			found := q.buildOrMachines("machines:starts", id, starts)
-			found.Title, found.Link = "Servers start badly"+in(labels(starts, "region")), since("/fleet", found.since)
-			found.Players = uncounted("Matches go to other servers, or wait for one.")
-			found.Remedies = []Remedy{look("See the nodes", found.Link)}
-		}
+		q.badStarts(id, q.take(func(a alerts.Alert) bool {
+			return a.Labels["build"] == id && ofRule(startRules()...)(a) && !q.sharedStarts(a)
+		}))
 	}
 }
 
-// unsuspected reports whether a build has all the matches, has had them for a while, and has no other charge against it.
-func (q *inquiry) unsuspected(id string, signs []alerts.Alert) bool {
-	all := q.tally(func(matches.Tally) bool { return true })
-	if all.Started == 0 || q.tally(func(t matches.Tally) bool { return t.Build == id }).Started < all.Started || has(signs, "crashes", "against_halt") {
+func tellsApart(t matches.Tally) bool { return t.Started-t.Live >= enoughToCompare }
+
+// alone reports whether a build has most matches, and the others too few to judge it by.
+func (f *facts) alone(id string) bool {
+	own := f.tally(func(t matches.Tally) bool { return t.Build == id })
+	others := f.tally(func(t matches.Tally) bool { return t.Build != id })
+	if own.Started+others.Started == 0 { // As when no server has started for a while.
+		build, _ := f.builds.Find(id)
+		return build.Baseline
+	}
+	return own.Started > others.Started && !tellsApart(others)
+}
+
+// unsuspected reports whether a build is alone, did not ship just before its trouble, and has no other charge against it.
+func (q *inquiry) unsuspected(id string) bool {
+	signs := byLabel(q.firing, "build")[id]
+	if !q.alone(id) || has(signs, "crashes", "against_halt") || slices.ContainsFunc(q.stops(), func(s stop) bool { return s.build == id }) {
 		return false
 	}
-	return !slices.ContainsFunc(q.stops(), func(s stop) bool { return s.build == id }) && !slices.ContainsFunc(q.changes, func(e audit.Entry) bool {
-		return buildOf(e) == id && slices.ContainsFunc(signs, func(a alerts.Alert) bool { return precedes(e, a.StartedAt) })
+	blamed, _ := q.before("build:" + id)
+	return !slices.ContainsFunc(q.changes, func(e audit.Entry) bool {
+		shipped := buildOf(e) == id && e.Action != "build.resume" && e.Action != "mode.pin"
+		return shipped && (precedes(e, blamed.Since) || slices.ContainsFunc(signs, func(a alerts.Alert) bool { return precedes(e, a.StartedAt) }))
 	})
 }
 
-func (q *inquiry) buildOrMachines(subject, build string, signs []alerts.Alert) *finding {
+func (q *inquiry) slowEverywhere(id string, signs []alerts.Alert) {
+	if len(signs) == 0 {
+		return
+	}
+	found, metric := q.machinesOrBuild(slowMachines, id, signs), "frame_overrun_ratio"
+	if has(signs, "frame_time") {
+		metric = "frame_time_p99_ms"
+	}
+	found.Title, found.Link = "Frames run slow", since("/explore", found.since, "metric", metric, "by", "node")
+	found.Players = seen(q.playing(func(build, _ string) bool { return build == id }), "Players now in a match.", "No match is reported.")
+	found.Remedies = []Remedy{look("Compare the nodes", found.Link)}
+}
+
+func (q *inquiry) badStarts(id string, signs []alerts.Alert) {
+	if len(signs) == 0 {
+		return
+	}
+	found := q.machinesOrBuild(badMachines, id, signs)
+	found.Title, found.Link = "Servers start badly"+in(labels(signs, "region")), since("/fleet", found.since)
+	found.Players = uncounted("Matches go to other servers, or wait for one.")
+	found.Remedies = []Remedy{look("See the nodes", found.Link)}
+}
+
+func (q *inquiry) machinesOrBuild(subject, id string, signs []alerts.Alert) *finding {
 	found := q.about(subject, signs...)
-	found.Kind, found.Cause = Servers, Cause{Kind: Unexplained, Sentence: "The machines, or the build " + build + "."}
-	found.because("No other build is in play to compare it with, and it was not shipped just before.")
-	found.Notes = []string{"A halt of " + build + " would leave no build to start a match on."}
+	found.Kind, found.Cause = Servers, Cause{Kind: Unexplained, Sentence: "The machines, or the build " + id + "."}
+	found.because("Other builds have too few matches to compare it with, and no rollout of it came just before.")
+	found.Notes = []string{lastBuildNote(id)}
 	return found
+}
+
+func lastBuildNote(id string) string {
+	return "A halt of " + id + " stops new matches, unless another build can take them."
 }

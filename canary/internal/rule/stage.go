@@ -83,11 +83,11 @@ func (j *judgement) checkDoubts() {
 		for m := range t.maps {
 			if on := &j.evidence.Maps[m]; !on.Halted && t.maps[m].value >= doubtLine && !j.harmless(t, m, last.MapLimit) {
 				named = true
-				j.doubt(t, on.Map, &t.maps[m], t.mapLine())
+				j.doubt(t, on.Map, &t.maps[m], "one map's", t.mapLine())
 			}
 		}
 		if !named && t.pool.value >= doubtLine && !j.harmless(t, -1, last.AllLimit) {
-			j.doubt(t, "", &t.pool, t.line)
+			j.doubt(t, "", &t.pool, "the", t.line)
 		}
 	}
 }
@@ -118,9 +118,9 @@ func (j *judgement) harmless(t *trial, m int, crashLimit float64) bool {
 	return seen.proves(crashLimit, mapProof)
 }
 
-func (j *judgement) doubt(t *trial, name string, s *score, line float64) {
+func (j *judgement) doubt(t *trial, name string, s *score, whose string, line float64) {
 	j.wait(WaitDoubt, name, func() (string, float64) {
 		return fmt.Sprintf("%s: %s; the evidence is %s, short of %s halt line %s, and the stage holds while it is over %d.",
-			place(name), t.facts(s), figure(s.value), map[bool]string{true: "the", false: "one map's"}[name == ""], decimal(line), doubtLine), 0
+			place(name), t.facts(s), figure(s.value), whose, decimal(line), doubtLine), 0
 	})
 }

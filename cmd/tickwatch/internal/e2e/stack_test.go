@@ -52,7 +52,7 @@ var groups sync.Map
 
 func passOnInterrupt(dir string) {
 	interrupted := make(chan os.Signal, 1)
-	signal.Notify(interrupted, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(interrupted, syscall.SIGINT, syscall.SIGTERM)
 	<-interrupted
 	for group := range groups.Range {
 		_ = syscall.Kill(-group.(int), syscall.SIGINT)
