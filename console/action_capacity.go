@@ -36,7 +36,7 @@ func planDrain(v *visit, in url.Values) (plan, error) {
 		title: "Drain node " + id, target: "node:" + id, command: []string{"node", "drain", id},
 		form: ui.Form{
 			Effects: []string{
-				"It gets no new matches, from the moment you confirm.",
+				"Tickwatch gives it no new matches, from the moment you confirm.",
 				fmt.Sprintf("It finishes its %s, with %s. None is ended.%s", ui.Plural(preview.Matches, "match", "matches"), ui.Plural(preview.Players, "player", "players"), v.emptyWords(preview)),
 				fmt.Sprintf("Its region loses %s, and keeps %s on %s.", ui.Plural(preview.Ready, "Ready server", "Ready servers"), ui.Count(preview.ReadyLeft), ui.Plural(preview.NodesLeft, "other node", "other nodes")),
 			},

@@ -144,8 +144,12 @@ func PreviewDrain(ctx context.Context, db pg.DB, id string, now time.Time) (prev
 	case node.TellsReady && float64(preview.ReadyLeft) < LowBuffer*float64(target.Ready):
 		preview.Warnings = []string{fmt.Sprintf("The region is left with %s Ready, against a target of %s.", prose.Count(preview.ReadyLeft), prose.Count(target.Ready))}
 	}
+	var reported bool
 	err = db.QueryRow(ctx, `
-		SELECT count(*), coalesce(sum(player_count), 0), max(started_at + longest_s * interval '1 second')
-		FROM matches LEFT JOIN modes ON name = mode WHERE node = $1 AND state IN ('allocated', 'running')`, id).Scan(&preview.Matches, &preview.Players, &preview.EmptyBy)
+		SELECT count(*), coalesce(sum(player_count), 0), max(started_at + longest_s * interval '1 second'), count(*) FILTER (WHERE address = '') > 0
+		FROM matches LEFT JOIN modes ON name = mode WHERE node = $1 AND state IN ('allocated', 'running')`, id).Scan(&preview.Matches, &preview.Players, &preview.EmptyBy, &reported)
+	if reported && node.State == Active {
+		preview.Warnings = append(preview.Warnings, "Someone else puts matches on this node. For them a drain is advice, published in GET /v1/routing and in the answer to its heartbeat.")
+	}
 	return preview, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tickwatch/tickwatch/internal/fault"
 	"github.com/tickwatch/tickwatch/internal/pg"
 	"github.com/tickwatch/tickwatch/server/matches"
 )
@@ -78,6 +79,9 @@ func Nodes(ctx context.Context, db pg.DB, now time.Time) ([]Node, error) {
 // GetNode returns one node.
 func GetNode(ctx context.Context, db pg.DB, id string, now time.Time) (Node, error) {
 	node, err := pg.One[Node](ctx, db, "node", id, nodesSQL+` WHERE id = $1`, id)
+	if fault.Is(err, fault.NotFound) {
+		return node, fault.New(fault.NotFound, "there is no node %q; a node is known only once it has sent a heartbeat", id)
+	}
 	node.State = node.stateAt(now)
 	return node, err
 }

@@ -25,7 +25,9 @@ type hearing struct {
 	at   time.Time
 
 	// oldest is the key of its first open match, if it has one.
-	oldest    int64
+	oldest int64
+	// unlisted counts the matches reported on a node whose heartbeats have no list of them.
+	unlisted  int
 	end       []string
 	hasOrders bool
 }
@@ -72,7 +74,7 @@ func hearAll(ctx context.Context, db pg.DB, all []*hearing) error {
 	byNode := map[string]*hearing{}
 	var later []*hearing
 	for _, h := range all {
-		if h.end = []string{}; byNode[h.node] == nil {
+		if h.end, h.unlisted = []string{}, 0; byNode[h.node] == nil {
 			byNode[h.node] = h
 		} else {
 			later = append(later, h)
@@ -106,7 +108,7 @@ func saveNodes(ctx context.Context, tx pgx.Tx, byNode map[string]*hearing) error
 			VALUES ($1, $2, $3, $4, $5, coalesce($6::jsonb, '{}'), coalesce($7::jsonb, '{}'), $8, $9, $10, $11, $12, $13, $14, $15, $16)
 			ON CONFLICT (id) DO UPDATE SET region = $2, last_seen = greatest(nodes.last_seen, $3), live = $4, pending_results = $5, ready = excluded.ready, start_errors = excluded.start_errors, ready_target = $8,
 				tells_ready = nodes.tells_ready OR $9, starting = $10, slots = $11, cores = $12, images = $13, cordoned = $14, start_s = $15, scale_s = $16`,
-			node, h.Region, h.at, len(h.LiveMatches), len(h.PendingResults), h.Ready, h.StartErrors, h.ReadyTarget,
+			node, h.Region, h.at, len(h.LiveMatches)+h.unlisted, len(h.PendingResults), h.Ready, h.StartErrors, h.ReadyTarget,
 			h.Ready != nil || h.ReadyTarget > 0, h.Starting, h.Slots, h.Cores, h.Images, h.Cordoned, h.StartS, h.ScaleS)
 	}
 	statements.Queue(`
@@ -188,6 +190,10 @@ func differences(ctx context.Context, tx pgx.Tx, byNode map[string]*hearing) (wo
 		// Newer matches are unknown to a heartbeat that a frozen replica has kept waiting.
 		newer := g.HostedAt != nil && g.HostedAt.After(h.at)
 		missed := !newer && (g.LostAt == nil || (g.HostedAt != nil && g.LostAt.After(h.at.Add(unlistedGrace))))
+		// One that was never listed keeps its own far deadline. A list that is left out does not say that it is over.
+		if h.LiveMatches == nil && g.State == Running && g.HostedAt == nil && g.LostAt != nil && g.LostAt.After(h.at.Add(unlistedGrace)) {
+			h.unlisted += len(g.IDs)
+		}
 		for _, id := range g.IDs {
 			state, has := listed[g.Node][id]
 			if delete(listed[g.Node], id); (has && (g.LostAt != nil || g.State != state)) || (!has && missed) {
