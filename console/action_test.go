@@ -23,7 +23,7 @@ func TestHaltingTakesTwoClicksWithClickHouseDownAndADoubleClickActsOnce(t *testi
 	overview := s.get("/")
 	Contains(t, overview.text(), "ClickHouse is not answering", "1.4 on dust crashed 1 of 1 ended match")
 	confirm := s.click(overview, "Halt")
-	Contains(t, confirm.text(), "a halt is advice", "tickwatch halt 1.4 --map dust")
+	Contains(t, confirm.text(), "a halt is advice", "No other build", "tickwatch halt 1.4 --map dust")
 	Equal(t, s.submit(confirm, "reason", " ").status, http.StatusUnprocessableEntity)
 	Contains(t, s.submit(confirm, "reason", "crashes").text(), "Done. Halted 1.4 on dust.")
 	Contains(t, s.submit(confirm, "reason", "crashes").text(), "nothing to change", "Halted 1.4 on dust")
