@@ -9,6 +9,7 @@ import (
 
 	"github.com/tickwatch/tickwatch/console/internal/ui"
 	"github.com/tickwatch/tickwatch/internal/web"
+	"github.com/tickwatch/tickwatch/server/capacity"
 	"github.com/tickwatch/tickwatch/server/objective"
 	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
@@ -46,6 +47,7 @@ func explorePage(v *visit) (ui.Page, error) {
 		ID: "values", Title: "Over the whole period", Note: "Highest first; grey is too few samples to judge", Table: v.valuesTable(request, result), Error: v.explain(err),
 		Empty: "No " + string(q.metric.Stream) + " telemetry fits " + v.window.words + ".",
 	}
+	v.offerDrains(values.Table, q.by, result.Items)
 	if len(q.where) == 0 && slices.Contains([]telemetry.Stream{telemetry.Frames, telemetry.Network, telemetry.Tickets}, q.metric.Stream) {
 		values.Hint = v.hint(q.metric.Stream)
 	}
@@ -133,6 +135,25 @@ func (v *visit) valuesTable(request metrics.Request, result metrics.Result) *ui.
 		table.Add(append(row, value, ui.Number(float64(item.Samples), "count"))...)
 	}
 	return table
+}
+
+// offerDrains leads from the row of a node that sends heartbeats to its page and its drain.
+func (v *visit) offerDrains(table *ui.Table, by []string, rows []metrics.Item) {
+	if !slices.Contains(by, "node") {
+		return
+	}
+	nodes, _ := capacity.Nodes(v.ctx, v.DB, v.now) // The values need only ClickHouse.
+	offers := map[string][]ui.Link{}
+	for _, node := range nodes {
+		offers[node.ID] = append([]ui.Link{{Text: "Its page", Label: "Its page: " + node.ID, Href: v.link(nodePath(node.ID))}}, v.drainOffer(node)...)
+	}
+	if len(offers) == 0 {
+		return
+	}
+	table.Columns = append(table.Columns, ui.ActionColumn())
+	for i, row := range rows {
+		table.Rows[i] = append(table.Rows[i], ui.Cell{Actions: offers[row.Dims["node"]]})
+	}
 }
 
 // dimensionCell links to the value's own page or, if it has none, narrows this one to it.

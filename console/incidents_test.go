@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/tickwatch/tickwatch/server/alerts"
 	"github.com/tickwatch/tickwatch/server/matches"
 	"github.com/tickwatch/tickwatch/server/warroom"
+	"github.com/tickwatch/tickwatch/telemetry"
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
 )
 
@@ -46,6 +48,29 @@ func TestAnIncidentIsTakenAndContainedFromTheOverviewWithClickHouseDown(t *testi
 	}
 	Contains(t, s.get(timelinePath+"?incident=1").text(), "Incident 1 opened", "Alert fired", "Halted 1.4 on dust “it crashes” liveops")
 	Contains(t, s.click(s.get(timelinePath), "Export a report").html, "# Incident report", "Environment: production.", "| liveops | Halted 1.4 on dust | it crashes |")
+}
+
+func TestASlowNodeUnderTheOnlyBuildIsDrainedFromTheOverviewOrExplore(t *testing.T) {
+	s := newSite(t)
+	for node, micros := range map[string]int{"n1": 1000, "n2": 30_000, "n3": 1000} {
+		report := matches.Report{Build: "1.0", Map: "bazaar", Mode: "ranked", Region: "eu", Node: node, Teams: [][]string{{"a" + node}, {"b" + node}}}
+		Must(matches.Record(t.Context(), s.db, Who(actor.Backend), "m"+node, report, At(0)))(t)
+		Must(matches.Hear(t.Context(), s.db, Who(actor.Node), node, matches.Heartbeat{Region: "eu"}, At(0)))(t)
+		s.send(telemetry.Frames, -time.Minute, fmt.Sprintf(`{"match":"m%s","region":"eu","node":%[1]q,"build":"1.0","map":"bazaar","tick_rate":64,"frame_histogram":[[%d,6000]]}`, node, micros))
+	}
+	Contains(t, s.get("/").text(), "1.0 on bazaar is slow")
+	Contains(t, s.click(s.get("/"), "Halt").text(), "No other build is left to take these matches.")
+	s.checkIncidents(-40 * time.Second)
+	s.checkIncidents(20 * time.Second)
+
+	overview := s.get("/")
+	Contains(t, overview.text(), "2 players affected", "Frames run slow on 1 node", "on 1 of 3 nodes")
+	Equal(t, strings.Contains(overview.text(), "1.0 on bazaar is slow"), false)
+	Contains(t, s.click(overview, "Drain n2").text(), "a drain is advice", "tickwatch node drain n2")
+	compared := s.get("/explore?by=node&metric=frame_time_p99_ms")
+	Contains(t, s.click(compared, "Its page").text(), "It takes matches, and has 1 live match")
+	Contains(t, s.submit(s.click(compared, "Drain"), "reason", "slow").text(), "Drained node n2, with 1 match left to finish")
+	Contains(t, s.get("/").text(), "Contained")
 }
 
 func TestAViewerIsToldTheRemedyButLedToNoForm(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tickwatch/tickwatch/canary"
 	"github.com/tickwatch/tickwatch/console/internal/ui"
@@ -132,6 +133,10 @@ func (v *visit) untold(room warroom.Room, b board, h hosting, queues, connection
 			queues = nil
 		case warroom.Loss, warroom.Latency:
 			connections = nil
+		case warroom.Servers:
+			if strings.HasPrefix(i.Runbook, "frame_") && i.Cause.Kind != warroom.ByBuild { // They would blame a build that the incident does not.
+				b.frames.items = nil
+			}
 		default:
 		}
 	}

@@ -53,7 +53,7 @@ type Alert struct {
 	Summary  string   `json:"summary"`
 	Link     string   `json:"link" doc:"The evidence, in the console, from before the alert began."`
 	Samples  int64    `json:"samples,omitempty" doc:"How many frames, tickets, players or matches the value was measured over. For the network, the players heard in its region."`
-	Suspect  *Suspect `json:"suspect,omitempty" doc:"The schedule version that measurements point to."`
+	Suspect  *Suspect `json:"suspect,omitempty" doc:"The schedule version or the nodes that measurements point to."`
 
 	StartedAt       time.Time        `json:"started_at"`
 	SeenAt          time.Time        `json:"seen_at"`

@@ -34,6 +34,12 @@ func measured(name, title, metric string, minSamples uint64, settings Settings, 
 	}
 }
 
+func ofFrames(name, title, metric string, settings Settings, help string) Rule {
+	rule := measured(name, title, metric, 5000, settings, help, "build", "map")
+	rule.check = checkFrames
+	return rule
+}
+
 func buildRules() []Rule {
 	return []Rule{
 		{
@@ -41,10 +47,10 @@ func buildRules() []Rule {
 			Help:   "Crashes among the matches in play in the last 15 minutes, by build and map, beyond what chance explains.",
 			Labels: []string{"build", "map"}, check: checkCrashes, every: seldom, clearFor: time.Minute, groupBy: "build",
 		},
-		measured("frame_overruns", "Frames over budget", "frame_overrun_ratio", 5000, on(Warning, objective.Of("frame_overrun_ratio").Limit, 120),
-			"Frames over their budget, by build and map. 1% is the same as a p99 at the budget.", "build", "map"),
-		measured("frame_time", "Frame time", "frame_time_p99_ms", 5000, on(Critical, 15, 60),
-			"Frame time p99 by build and map, whatever the budget. 15.6 ms is a whole tick at 64 Hz.", "build", "map"),
+		ofFrames("frame_overruns", "Frames over budget", "frame_overrun_ratio", on(Warning, objective.Of("frame_overrun_ratio").Limit, 120),
+			"Frames over their budget, by build and map. 1% is the same as a p99 at the budget."),
+		ofFrames("frame_time", "Frame time", "frame_time_p99_ms", on(Critical, 15, 60),
+			"Frame time p99 by build and map, whatever the budget. 15.6 ms is a whole tick at 64 Hz."),
 		{
 			Name: "against_halt", Title: "Match against a halt", Settings: on(Critical, 0, 0),
 			Help:   "Another matchmaker has started a match on a halted build in the last 5 minutes.",

@@ -19,11 +19,13 @@ const (
 	suspectWindow = time.Hour
 )
 
-// Suspect is a schedule version under which a band is past its limit, and the one before it, under which it was not.
+// Suspect is what measurements point to. For a band, it is a schedule version under which that is past
+// its limit, and the one before it, under which it was not. For frames, it is some nodes.
 type Suspect struct {
-	Version  string `json:"version"`
-	Former   string `json:"former"`
-	Evidence string `json:"evidence" doc:"The figures under both, as the alert's summary ends."`
+	Version  string   `json:"version,omitempty"`
+	Former   string   `json:"former,omitempty"`
+	Nodes    []string `json:"nodes,omitempty" doc:"The nodes that are past the limit over all their builds and maps, the slowest first."`
+	Evidence string   `json:"evidence" doc:"The figures that point to it."`
 }
 
 // change is a band's metric under the schedule version that most of its bad tickets come from now, and under the one before it.

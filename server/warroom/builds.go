@@ -130,7 +130,9 @@ func (q *inquiry) commonFault(all []alerts.Alert) {
 				found.Remedies = append(found.Remedies, switchOff("map", name))
 			}
 		}
-		q.clearBuilds(found, names)
+		if q.clearBuilds(found, names); found.Cause.Kind == Unexplained {
+			q.blameSlowNodes(found)
+		}
 	}
 }
 

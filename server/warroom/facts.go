@@ -53,6 +53,8 @@ type facts struct {
 	collectors []pipeline.Collector
 	ispNames   map[uint32]string
 	changes    []audit.Entry
+	// playersOn has only the nodes that alerts point to.
+	playersOn map[string]int
 }
 
 // seats is the players in the unfinished matches of a build on a map.
@@ -112,6 +114,7 @@ func gather(ctx context.Context, db pg.DB, now time.Time) (f facts, err error) {
 		func() (err error) { f.changes, err = readChanges(ctx, db, starts); return err },
 		func() error { return f.readQueues(ctx, db) },
 		func() error { return f.readISPNames(ctx, db) },
+		func() error { return f.readPlayersOnSuspects(ctx, db) },
 	)
 	return f, err
 }

@@ -157,7 +157,7 @@ func (r Report) writeIncident(d *document, i Incident) {
 		d.line("- **Response:** %s", deed)
 	}
 	for _, note := range i.Notes {
-		d.line("- **Unaided:** %s", note)
+		d.line("- **Note:** %s", note)
 	}
 	if len(i.Signs) > 0 {
 		d.line("- **Alerts:** %s", i.alertTitles())

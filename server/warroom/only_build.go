@@ -64,13 +64,11 @@ func (q *inquiry) slowEverywhere(id string, signs []alerts.Alert) {
 	if len(signs) == 0 {
 		return
 	}
-	found, metric := q.machinesOrBuild(slowMachines, id, signs), "frame_overrun_ratio"
-	if has(signs, "frame_time") {
-		metric = "frame_time_p99_ms"
-	}
-	found.Title, found.Link = "Frames run slow", since("/explore", found.since, "metric", metric, "by", "node")
-	found.Players = seen(q.playing(func(build, _ string) bool { return build == id }), "Players now in a match.", "No match is reported.")
-	found.Remedies = []Remedy{look("Compare the nodes", found.Link)}
+	found := q.machinesOrBuild(slowMachines, id, signs)
+	found.Title, found.Link = "Frames run slow", byNode(found)
+	found.Players = seen(q.playing(func(build, _ string) bool { return build == id }), "All players now in a match, slow or not.", "No match is reported.")
+	found.Remedies = []Remedy{look(compareNodes, found.Link)}
+	q.blameSlowNodes(found)
 }
 
 func (q *inquiry) badStarts(id string, signs []alerts.Alert) {
@@ -78,9 +76,9 @@ func (q *inquiry) badStarts(id string, signs []alerts.Alert) {
 		return
 	}
 	found := q.machinesOrBuild(badMachines, id, signs)
-	found.Title, found.Link = "Servers start badly"+in(labels(signs, "region")), since("/fleet", found.since)
+	found.Title, found.Link = "Servers start badly"+in(labels(signs, "region")), byNode(found)
 	found.Players = uncounted("Matches go to other servers, or wait for one.")
-	found.Remedies = []Remedy{look("See the nodes", found.Link)}
+	found.Remedies = []Remedy{look(compareNodes, found.Link)}
 }
 
 func (q *inquiry) machinesOrBuild(subject, id string, signs []alerts.Alert) *finding {

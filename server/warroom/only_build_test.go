@@ -71,7 +71,7 @@ func TestTheOnlyBuildIsBlamedOnHalfOfTheMapsWithACaveat(t *testing.T) {
 }
 
 func TestNodesAreComparedByTheMetricThatAlerts(t *testing.T) {
-	for rule, metric := range map[string]string{"frame_time": "frame_time_p99_ms", "frame_overruns": "frame_overrun_ratio"} {
+	for rule, metric := range map[string]string{"frame_time": "frame_time_p99_ms", "frame_overruns": "frame_overrun_ratio", "failed_starts": "start_failed_ratio", "time_to_ready": "time_to_ready_p95_s"} {
 		f := calm().withoutCanary()
 		f.fire(rule, "build", "old")
 		Contains(t, explain(*f)[0].Remedies[0].Href, "/explore?by=node&", "&metric="+metric)
@@ -95,7 +95,7 @@ func TestSlowFramesKeepTheirCauseAsAlertsResolve(t *testing.T) {
 }
 
 func TestTheOnlyBuildsBadStartsLeadToTheNodes(t *testing.T) {
-	const machines = "unknown | Servers start badly in eu | unknown | 1 alerts, 0 changes | See the nodes"
+	const machines = "unknown | Servers start badly in eu | unknown | 1 alerts, 0 changes | Compare the nodes"
 	for name, scene := range map[string]struct {
 		build string
 		also  func(*facts)

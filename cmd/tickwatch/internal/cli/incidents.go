@@ -72,6 +72,9 @@ func (c incidentShowCommand) Run(r run) error {
 		for _, deed := range i.Handling {
 			line("Response", "%s", deed)
 		}
+		for _, note := range i.Notes {
+			line("Note", "%s", note)
+		}
 		for _, remedy := range i.Remedies {
 			if remedy.Done == nil && i.State != warroom.Ended {
 				line("Remedy", "%s: %s%s", remedy.Text, base, remedy.Href)
