@@ -17,7 +17,7 @@ type HaltEffect struct {
 	MapsLost        []string `json:"maps_lost,omitempty" doc:"Maps that leave rotation, because no build is left for them."`
 	ModesStalled    []string `json:"modes_stalled,omitempty" doc:"Modes left with no map, whose tickets will wait."`
 	Advice          bool     `json:"advice,omitempty" doc:"Someone else allocates matches to it, and must act on GET /v1/routing."`
-	NoOtherBuild    bool     `json:"no_other_build,omitempty" doc:"With advice: no other build is known, or all are halted there."`
+	NoOtherBuild    bool     `json:"no_other_build,omitempty" doc:"With advice: routing gives no other build a share there."`
 	StrandedClients []string `json:"stranded_clients,omitempty" doc:"Client versions that no remaining build accepts."`
 }
 
@@ -43,7 +43,7 @@ func PreviewHalt(ctx context.Context, db pg.DB, id, mapName string, now time.Tim
 	effect := builds.haltEffect(build, mapName, playable)
 	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM matches WHERE build = $1 AND started_at > $2 AND origin = 'reported')`,
 		id, now.Add(-24*time.Hour)).Scan(&effect.Advice)
-	effect.NoOtherBuild = effect.Advice && !slices.ContainsFunc(builds, func(b Build) bool { return b.ID != id && !b.HaltedOn(mapName) })
+	effect.NoOtherBuild = effect.Advice && !slices.ContainsFunc(builds, func(b Build) bool { return b.ID != id && b.Serving() && !b.HaltedOn(mapName) })
 	return effect, err
 }
 
@@ -107,7 +107,7 @@ func (e HaltEffect) Sentences() (effects, warnings []string) {
 		warnings = append(warnings, "These modes have no map left, so their tickets wait until a build is resumed: "+strings.Join(e.ModesStalled, ", ")+".")
 	}
 	if e.NoOtherBuild && len(e.MapsLost) == 0 {
-		warnings = append(warnings, "No other build is left to take these matches.")
+		warnings = append(warnings, "Routing has no other build for these matches.")
 	}
 	if e.Advice {
 		warnings = append(warnings, "Someone else allocates matches to this build. For them a halt is advice, published in GET /v1/routing.")

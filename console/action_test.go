@@ -3,6 +3,7 @@ package console
 import (
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/tickwatch/tickwatch/canary"
@@ -23,7 +24,7 @@ func TestHaltingTakesTwoClicksWithClickHouseDownAndADoubleClickActsOnce(t *testi
 	overview := s.get("/")
 	Contains(t, overview.text(), "ClickHouse is not answering", "1.4 on dust crashed 1 of 1 ended match")
 	confirm := s.click(overview, "Halt")
-	Contains(t, confirm.text(), "a halt is advice", "No other build", "tickwatch halt 1.4 --map dust")
+	Contains(t, confirm.text(), "a halt is advice", "tickwatch halt 1.4 --map dust")
 	Equal(t, s.submit(confirm, "reason", " ").status, http.StatusUnprocessableEntity)
 	Contains(t, s.submit(confirm, "reason", "crashes").text(), "Done. Halted 1.4 on dust.")
 	Contains(t, s.submit(confirm, "reason", "crashes").text(), "nothing to change", "Halted 1.4 on dust")
@@ -105,4 +106,16 @@ func TestSignInLimitsGuessesAndStaysOnThisSite(t *testing.T) {
 		statuses = append(statuses, s.do(http.MethodPost, "/sign-in", form, "X-Forwarded-For", "127.0.0."+string(rune('2'+i))).status)
 	}
 	Equal(t, statuses, []int{401, 401, 401, 401, 401, 429})
+}
+
+func TestAnOutsideGamesHaltWarnsUnlessAnotherBuildServes(t *testing.T) {
+	s := newSiteWithoutClickHouse(t)
+	s.play("m1", "1.4", "bazaar", "bo", matches.OutcomeCrashed)
+	s.play("m2", "1.3", "bazaar", "bo", matches.OutcomeCrashed)
+	warns := func() bool {
+		return strings.Contains(s.get("/actions/halt?build=1.4&map=bazaar").text(), "Routing has no other build")
+	}
+	Equal(t, warns(), true)
+	Must(canary.Register(t.Context(), s.db, As(actor.Admin), canary.Definition{ID: "1.2"}))(t) // The first to be registered is the baseline.
+	Equal(t, warns(), false)
 }

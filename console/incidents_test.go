@@ -59,7 +59,7 @@ func TestASlowNodeUnderTheOnlyBuildIsDrainedFromTheOverviewOrExplore(t *testing.
 		s.send(telemetry.Frames, -time.Minute, fmt.Sprintf(`{"match":"m%s","region":"eu","node":%[1]q,"build":"1.0","map":"bazaar","tick_rate":64,"frame_histogram":[[%d,6000]]}`, node, micros))
 	}
 	Contains(t, s.get("/").text(), "1.0 on bazaar is slow")
-	Contains(t, s.click(s.get("/"), "Halt").text(), "No other build is left to take these matches.")
+	Contains(t, s.click(s.get("/"), "Halt").text(), "Routing has no other build for these matches.")
 	s.checkIncidents(-40 * time.Second)
 	s.checkIncidents(20 * time.Second)
 
