@@ -84,7 +84,7 @@ func (v *visit) regionsPanel(h hosting) ui.Panel {
 }
 
 const heartbeatHint = `curl -X PUT -H "Authorization: Bearer $TICKWATCH_TOKEN" $TICKWATCH_URL/v1/nodes/n1/heartbeat \
-  --json '{"region":"eu","live_matches":["m1"],"ready":{"1.0":12},"slots":200,"cores":64}'`
+  --json '{"region":"eu","ready":{"1.0":12},"slots":200,"cores":64}'`
 
 func (v *visit) regionCell(name string) ui.Cell {
 	if name == "" {

@@ -19,7 +19,7 @@ const (
 type Heartbeat struct {
 	_              struct{}          `additionalProperties:"true"`
 	Region         string            `json:"region,omitempty"`
-	LiveMatches    []string          `json:"live_matches,omitempty" doc:"Matches that a server on this node is hosting. Left out, those that were reported on it count as live."`
+	LiveMatches    []string          `json:"live_matches,omitempty" doc:"Matches that a server on this node is hosting. Left out, those that were reported on it and never listed count as live."`
 	PendingResults []string          `json:"pending_results,omitempty" doc:"Matches whose result is on this node's disk. List these after live_matches."`
 	Ready          map[string]int    `json:"ready,omitempty" doc:"Ready servers, by build."`
 	ReadyTarget    int               `json:"ready_target,omitempty" minimum:"0" maximum:"1000000" doc:"How many Ready servers it aims to keep, of all builds."`
