@@ -47,7 +47,7 @@ func explorePage(v *visit) (ui.Page, error) {
 		ID: "values", Title: "Over the whole period", Note: "Highest first; grey is too few samples to judge", Table: v.valuesTable(request, result), Error: v.explain(err),
 		Empty: "No " + string(q.metric.Stream) + " telemetry fits " + v.window.words + ".",
 	}
-	v.offerDrains(values.Table, q.by, result.Items)
+	v.offerDrains(values.Table, q.by, result.Items) // valuesTable has sorted them as its rows.
 	if len(q.where) == 0 && slices.Contains([]telemetry.Stream{telemetry.Frames, telemetry.Network, telemetry.Tickets}, q.metric.Stream) {
 		values.Hint = v.hint(q.metric.Stream)
 	}

@@ -134,7 +134,7 @@ func (v *visit) untold(room warroom.Room, b board, h hosting, queues, connection
 		case warroom.Loss, warroom.Latency:
 			connections = nil
 		case warroom.Servers:
-			if strings.HasPrefix(i.Runbook, "frame_") && i.Cause.Kind != warroom.ByBuild { // They would blame a build that the incident does not.
+			if strings.HasPrefix(i.Runbook, "frame_") && (i.Cause.Kind == warroom.ByNode || i.Cause.Kind == warroom.Unexplained) { // They would blame a build that the incident does not.
 				b.frames.items = nil
 			}
 		default:

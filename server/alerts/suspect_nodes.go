@@ -21,26 +21,30 @@ func checkFrames(s *survey, rule Rule) ([]finding, error) {
 	if err != nil || len(findings) == 0 {
 		return findings, err
 	}
-	suspect, told := s.slowNodes(rule)
+	from, to := s.recent()
+	results, unread := s.query(metrics.Request{By: []string{"node"}, From: from, To: to}, rule.measure.metric)
+	byNode := results[rule.measure.metric]
+	suspect := slowNodes(rule, byNode)
 	for i, f := range findings {
-		if told {
-			findings[i].suspect = suspect
-		} else if j := slices.IndexFunc(s.open, func(a Alert) bool { return a.Rule == rule.Name && maps.Equal(a.Labels, f.labels) }); j >= 0 {
+		findings[i].suspect = suspect
+		j := slices.IndexFunc(s.open, func(a Alert) bool { return a.Rule == rule.Name && maps.Equal(a.Labels, f.labels) })
+		// The alert matters more than its suspect, so a failed query changes nothing.
+		if suspect == nil && j >= 0 && (unread != nil || fadingOut(s.open[j].Suspect, rule, byNode)) {
 			findings[i].suspect = s.open[j].Suspect
 		}
 	}
 	return findings, nil
 }
 
-// slowNodes tells nothing if no node is past the limit, as when a drained one has too few frames left to judge.
-// The alert matters more than its suspect, so a failure is the same.
-func (s *survey) slowNodes(rule Rule) (suspect *Suspect, told bool) {
-	from, to := s.recent()
-	results, _ := s.query(metrics.Request{By: []string{"node"}, From: from, To: to}, rule.measure.metric)
-	result := results[rule.measure.metric]
-	judged := slices.DeleteFunc(result.Items, func(item metrics.Item) bool {
-		return item.Samples < rule.measure.minSamples
+// fadingOut reports whether a suspect is still slow in too few frames to be judged, as at the end of its drain.
+func fadingOut(suspect *Suspect, rule Rule, byNode metrics.Result) bool {
+	return suspect != nil && slices.ContainsFunc(byNode.Items, func(item metrics.Item) bool {
+		return item.Samples < rule.measure.minSamples && rule.past(item.Value) && slices.Contains(suspect.Nodes, item.Dims["node"])
 	})
+}
+
+func slowNodes(rule Rule, byNode metrics.Result) *Suspect {
+	judged := slices.DeleteFunc(slices.Clone(byNode.Items), func(item metrics.Item) bool { return item.Samples < rule.measure.minSamples })
 	slices.SortStableFunc(judged, func(a, b metrics.Item) int { return cmp.Compare(b.Value, a.Value) })
 	var slow []string
 	for _, item := range judged {
@@ -49,9 +53,9 @@ func (s *survey) slowNodes(rule Rule) (suspect *Suspect, told bool) {
 		}
 	}
 	n := len(slow)
-	if n == 0 || n > maxSuspectNodes || 2*n > len(judged) || slices.Contains(slow, "") || result.Truncated || judged[n-1].Value < standsOut*judged[n].Value {
-		return nil, n > 0
+	if n == 0 || n > maxSuspectNodes || 2*n > len(judged) || slices.Contains(slow, "") || byNode.Truncated || judged[n-1].Value < standsOut*judged[n].Value {
+		return nil
 	}
 	return &Suspect{Nodes: slow, Evidence: fmt.Sprintf("%s is %s or more on %d of %d nodes, and at most %s on the others.",
-		result.Metric.Title, quantity(judged[n-1].Value, rule.Unit), n, len(judged), quantity(judged[n].Value, rule.Unit))}, true
+		byNode.Metric.Title, quantity(judged[n-1].Value, rule.Unit), n, len(judged), quantity(judged[n].Value, rule.Unit))}
 }

@@ -25,6 +25,8 @@ func TestSlowFramesNameTheNodesThatStandOut(t *testing.T) {
 	Equal(t, named.Nodes, []string{"n2", "n1"})
 	Contains(t, named.Evidence, "Frame time p99 is ", " or more on 2 of 4 nodes, and at most ")
 	Equal(t, round(3000, 2, 20, 40, 1), named) // Too few frames to judge a node.
+	Equal(t, round(3000, 20, 2, 2, 1), nil)    // The suspects have recovered.
+	Equal(t, round(6000, 2, 20, 40, 1), named)
 	Equal(t, round(6000, 20, 20, 40, 1), nil)
 	Equal(t, round(6000, 14, 17, 13, 14), nil)
 	Equal(t, round(6000, 40), nil)

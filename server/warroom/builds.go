@@ -46,6 +46,7 @@ func (f *facts) stops() (all []stop) {
 // A spike that begins with a canary is not the canary's if the baseline shares it.
 func (q *inquiry) badServers() {
 	q.crashingPlace()
+	q.stillSlowNodes()
 	q.commonFault(q.take(q.shared))
 	q.onlyBuild()
 	own := q.take(func(a alerts.Alert) bool {
@@ -79,7 +80,7 @@ func (q *inquiry) shared(a alerts.Alert) bool {
 func (q *inquiry) sharedStarts(a alerts.Alert) bool {
 	return slices.ContainsFunc(q.firing, func(other alerts.Alert) bool {
 		return other.Labels["region"] == a.Labels["region"] && (other.Rule == a.Rule && other.Labels["build"] != a.Labels["build"] ||
-			ofRule(shortageRules()...)(other) && (a.Rule == "time_to_ready" && q.demand[a.Labels["region"]].surged() || q.unsuspected(a.Labels["build"])))
+			ofRule(shortageRules()...)(other) && (a.Rule == "time_to_ready" && q.demand[a.Labels["region"]].surged() || q.alone(a.Labels["build"]) && !q.charged(a.Labels["build"])))
 	})
 }
 
@@ -209,6 +210,10 @@ func (q *inquiry) badBuild(id string, signs []alerts.Alert) {
 	}
 	if found.Remedies = q.buildRemedies(found, build); names == nil && q.alone(id) && !has(signs, "against_halt") {
 		found.Notes = append(found.Notes, lastBuildNote(id))
+	}
+	if nodes, evidence := suspectNodes(signs); len(nodes) > 0 {
+		found.because(evidence...)
+		found.Remedies = append(found.Remedies, look(compareNodes, byNode(found)))
 	}
 }
 

@@ -57,6 +57,12 @@ func (q *inquiry) shortages() {
 	if len(surging) > 0 {
 		q.surge(surging)
 	}
+	for _, found := range q.found {
+		if found.Kind == Capacity && has(found.alerts, "failed_starts") { // A larger buffer would only fail more often.
+			found.because("Servers also fail to start there.")
+			found.Remedies = slices.Insert(found.Remedies, 0, look(compareNodes, byNode(found)))
+		}
+	}
 }
 
 // wentQuiet is true of a region that had nodes, and hears from none. Its queue then grows as it would in a surge.
@@ -167,10 +173,6 @@ func (q *inquiry) shortRegion(region string, hosts capacity.Sum, signs []alerts.
 	found.Remedies = q.capacityRemedies(regions, found.Link)
 	if d := q.demand[region]; d.Before > 0 && !d.surged() {
 		found.because(fmt.Sprintf("Demand has not surged: %s matches a second before, and at most %s since.", rough(d.Before), rough(d.Peak)))
-	}
-	if has(signs, "failed_starts") { // A larger buffer would only fail more often.
-		found.because("Servers fail to start there. A node's page says why.")
-		found.Remedies = slices.Insert(found.Remedies, 0, look("See its nodes", found.Link))
 	}
 	switch target := q.plan.Target(region); {
 	case wentQuiet(hosts):

@@ -267,6 +267,9 @@ func TestEveryFiringAlertIsInExactlyOneIncidentWithARemedy(t *testing.T) {
 			f.firing = f.firing[:rapid.IntRange(0, len(f.firing)).Draw(rt, "kept")]
 			for _, rule := range rapid.SliceOfN(rapid.SampledFrom(rules), 0, 25).Draw(rt, "rules") {
 				a := f.fire(rule.Name)
+				if ofRule(frameRules()...)(*a) && rapid.Bool().Draw(rt, "names a node") {
+					a.Suspect = &alerts.Suspect{Nodes: []string{rapid.SampledFrom(values["node"]).Draw(rt, "suspect")}}
+				}
 				for _, name := range rule.Labels {
 					if value := rapid.SampledFrom(append(values[name], "", "x")).Draw(rt, name); value != "" {
 						a.Labels[name] = value

@@ -129,7 +129,7 @@ type Diagnosis struct {
 	Signs    []Sign          `json:"alerts" nullable:"false"`
 	Link     string          `json:"link" doc:"The evidence, in the console."`
 	Runbook  string          `json:"runbook" doc:"The heading of its entry in the runbook."`
-	// Notes are what the product has done unaided.
+	// Notes are what the product has done unaided, and what to beware of.
 	Notes []string `json:"notes,omitempty"`
 	// Fading is set once its cause has gone, while alerts that follow from it still fire.
 	Fading bool `json:"fading,omitempty"`

@@ -19,42 +19,50 @@ const (
 // Overloaded machines look the same, and to halt the only build would stop every match.
 func (q *inquiry) onlyBuild() {
 	for id, signs := range inOrder(byLabel(q.unexplained, "build")) {
-		if !q.unsuspected(id) {
+		if !q.leads(id) || q.charged(id) {
 			continue
 		}
 		slow := func(a alerts.Alert) bool { return a.Labels["build"] == id && ofRule(frameRules()...)(a) }
-		names := labels(slices.DeleteFunc(signs, func(a alerts.Alert) bool { return !slow(a) }), "map")
+		signs = slices.DeleteFunc(signs, func(a alerts.Alert) bool { return !slow(a) })
+		names := labels(signs, "map")
+		nodes, _ := suspectNodes(signs) // A canary that runs well may have no match on them.
 		// A few maps alone are not the machines, unless the others have only just recovered.
-		if _, open := q.before(slowMachines); open || len(names) == 0 || 2*len(names) > len(q.playedMaps(id)) {
+		if _, open := q.before(slowMachines); (q.alone(id) || len(nodes) > 0) && (open || len(names) == 0 || 2*len(names) > len(q.playedMaps(id))) {
 			q.slowEverywhere(id, q.take(slow))
 		}
-		q.badStarts(id, q.take(func(a alerts.Alert) bool {
-			return a.Labels["build"] == id && ofRule(startRules()...)(a) && !q.sharedStarts(a)
-		}))
+		if q.alone(id) {
+			q.badStarts(id, q.take(func(a alerts.Alert) bool {
+				return a.Labels["build"] == id && ofRule(startRules()...)(a) && !q.sharedStarts(a)
+			}))
+		}
 	}
 }
 
 func tellsApart(t matches.Tally) bool { return t.Started-t.Live >= enoughToCompare }
 
-// alone reports whether a build has most matches, and the others too few to judge it by.
-func (f *facts) alone(id string) bool {
-	own := f.tally(func(t matches.Tally) bool { return t.Build == id })
-	others := f.tally(func(t matches.Tally) bool { return t.Build != id })
-	if own.Started+others.Started == 0 { // As when no server has started for a while.
+// leads reports whether a build has most matches or, when no server has started for a while, is the baseline.
+func (f *facts) leads(id string) bool {
+	all := f.tally(func(matches.Tally) bool { return true })
+	if all.Started == 0 {
 		build, _ := f.builds.Find(id)
 		return build.Baseline
 	}
-	return own.Started > others.Started && !tellsApart(others)
+	return 2*f.tally(func(t matches.Tally) bool { return t.Build == id }).Started > all.Started
 }
 
-// unsuspected reports whether a build is alone, did not ship just before its trouble, and has no other charge against it.
-func (q *inquiry) unsuspected(id string) bool {
+// alone reports whether a build leads, and the others have too few matches to judge it by.
+func (f *facts) alone(id string) bool {
+	return f.leads(id) && !tellsApart(f.tally(func(t matches.Tally) bool { return t.Build != id }))
+}
+
+// charged reports whether a build shipped just before its trouble, or has something else against it.
+func (q *inquiry) charged(id string) bool {
 	signs := byLabel(q.firing, "build")[id]
-	if !q.alone(id) || has(signs, "crashes", "against_halt") || slices.ContainsFunc(q.stops(), func(s stop) bool { return s.build == id }) {
-		return false
+	if has(signs, "crashes", "against_halt") || slices.ContainsFunc(q.stops(), func(s stop) bool { return s.build == id }) {
+		return true
 	}
 	blamed, _ := q.before("build:" + id)
-	return !slices.ContainsFunc(q.changes, func(e audit.Entry) bool {
+	return slices.ContainsFunc(q.changes, func(e audit.Entry) bool {
 		shipped := buildOf(e) == id && e.Action != "build.resume" && e.Action != "mode.pin"
 		return shipped && (precedes(e, blamed.Since) || slices.ContainsFunc(signs, func(a alerts.Alert) bool { return precedes(e, a.StartedAt) }))
 	})

@@ -104,7 +104,9 @@ func TestTheOnlyBuildsBadStartsLeadToTheNodes(t *testing.T) {
 		"by themselves":         {"old", func(*facts) {}, machines},
 		"when no match is left": {"old", func(f *facts) { f.tallies = nil }, machines},
 		"in a shortage": {"old", func(f *facts) { f.fire("ready_buffer", "region", "eu") },
-			"700 | Too few servers in eu | region | 2 alerts, 0 changes | See its nodes"},
+			"700 | Too few servers in eu | region | 2 alerts, 0 changes | Compare the nodes"},
+		"in a surge": {"old", func(f *facts) { f.demand["eu"] = demand{Before: 33, Peak: 110}; f.fire("ready_buffer", "region", "eu") },
+			"700 | More players than servers in eu | demand | 2 alerts, 0 changes | Compare the nodes"},
 		"but not those of a canary with no match yet": {"new", func(f *facts) { f.tallies = nil; f.changes = nil },
 			"unknown | Servers of new start badly in eu | build | 1 alerts, 0 changes | Halt new"},
 	} {

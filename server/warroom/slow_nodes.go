@@ -53,6 +53,25 @@ func (f *facts) readPlayersOnSuspects(ctx context.Context, db pg.DB) error {
 			SELECT node, sum(player_count) AS players FROM matches WHERE node = ANY($1) AND state IN ('allocated', 'running') GROUP BY 1) hosts`, nodes).Scan(&f.playersOn)
 }
 
+// stillSlowNodes keeps an incident with its nodes while its alerts resolve one by one.
+// Otherwise the last of them would be laid to a map, and then to a build.
+func (q *inquiry) stillSlowNodes() {
+	for _, open := range q.open {
+		if open.Latest.Kind != Servers || open.Latest.Cause.Kind != ByNode {
+			continue
+		}
+		builds := labels(slices.DeleteFunc(slices.Clone(q.firing), func(a alerts.Alert) bool { return !slices.Contains(open.AlertIDs, a.ID) }), "build")
+		signs := q.take(func(a alerts.Alert) bool {
+			return a.Suspect != nil && len(a.Suspect.Nodes) > 0 && slices.Contains(builds, a.Labels["build"])
+		})
+		if len(signs) > 0 {
+			found := q.about(open.Subject, signs...)
+			found.Kind = Servers
+			q.blameSlowNodes(found)
+		}
+	}
+}
+
 // blameSlowNodes lays slow frames to a few nodes, if their alerts name some. It is only for trouble
 // that no build or map explains, since a slow canary or map makes the nodes that have most of it slow too.
 func (q *inquiry) blameSlowNodes(found *finding) {
@@ -72,6 +91,9 @@ func (q *inquiry) blameSlowNodes(found *finding) {
 		}
 	}
 	if len(unheard) > 0 {
+		for i := range found.Remedies { // The drains that can be made do not stop it all.
+			found.Remedies[i].Contains = false
+		}
 		found.Notes = []string{"No heartbeat has come from " + list(unheard) + ", so there is no drain for that here. Keep new matches away in your own fleet."}
 	}
 	found.Remedies = append(found.Remedies, look(compareNodes, found.Link))

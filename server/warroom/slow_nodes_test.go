@@ -14,6 +14,7 @@ import (
 func TestSlowNodesAreBlamedOnlyForWhatNoBuildOrMapExplains(t *testing.T) {
 	for want, slow := range map[string]struct{ builds, maps []string }{
 		"1,500 | Frames run slow on 1 node | node | 6 alerts, 0 changes | Drain eu3":     {[]string{"old", "new"}, []string{"dust", "mill", "isle"}},
+		"1,500 | Frames run slow on 1 node | node | 3 alerts, 0 changes | Drain eu3":     {[]string{"old"}, []string{"dust", "mill", "isle"}},
 		"2,000 | new runs slow | build | 3 alerts, 1 changes | Halt new":                 {[]string{"new"}, []string{"dust", "mill", "isle"}},
 		"10,500 | Frames run slow on dust | map | 2 alerts, 0 changes | Switch off dust": {[]string{"old", "new"}, []string{"dust"}},
 	} {
@@ -26,6 +27,21 @@ func TestSlowNodesAreBlamedOnlyForWhatNoBuildOrMapExplains(t *testing.T) {
 		}
 		Equal(t, f.verdicts(), []string{want})
 	}
+}
+
+func TestSlowNodesStayTheCauseUntilNoAlertNamesThem(t *testing.T) {
+	f := calm()
+	for _, name := range []string{"dust", "mill", "isle"} {
+		for _, build := range []string{"old", "new"} {
+			f.fire("frame_time", "build", build, "map", name).Suspect = &alerts.Suspect{Nodes: []string{"eu3"}}
+		}
+	}
+	for _, left := range []int{6, 4, 1} {
+		f.firing = f.firing[:left]
+		Equal(t, f.step(t, time.Minute), "node unattended")
+	}
+	f.firing[0].Suspect = nil
+	Equal(t, f.step(t, time.Minute), "build unattended")
 }
 
 func TestSlowNodesAreCountedAndContainedByTheirDrain(t *testing.T) {
@@ -42,5 +58,9 @@ func TestSlowNodesAreCountedAndContainedByTheirDrain(t *testing.T) {
 		[]string{"8", "Something on slow and unheard, not a build.", "They stand out.", "Drain slow", "Compare the nodes"})
 	Contains(t, i.Notes[0], "No heartbeat has come from unheard")
 	Must(capacity.DrainNode(t.Context(), s.db, s.as(actor.LiveOps, "slow"), "slow"))(t)
+	Equal(t, s.only().State, Unattended)
+	s.beat("unheard", matches.Heartbeat{})
+	s.after(10 * time.Second)
+	Must(capacity.DrainNode(t.Context(), s.db, s.as(actor.LiveOps, "slow"), "unheard"))(t)
 	Equal(t, s.only().State, Contained)
 }
