@@ -77,14 +77,22 @@ func (s *survey) lastChange(metric metrics.Metric, band map[string]string, bad f
 	return c, found, err
 }
 
+// openAlert is the one that a finding continues, or the zero Alert.
+func (s *survey) openAlert(rule Rule, labels Labels) Alert {
+	for _, alert := range s.open {
+		if alert.Rule == rule.Name && maps.Equal(alert.Labels, labels) {
+			return alert
+		}
+	}
+	return Alert{}
+}
+
 // explain blames a finding on a change that it was looked up with, if the change is guilty.
 // Where the lookup failed, the alert matters more than its cause, and keeps the one it had.
 func (s *survey) explain(rule Rule, f *finding, c change, guilty bool, err error) {
 	if err != nil {
-		for _, alert := range s.open {
-			if alert.Suspect != nil && alert.Rule == rule.Name && maps.Equal(alert.Labels, f.labels) {
-				f.suspect, f.link = alert.Suspect, alert.Link
-			}
+		if alert := s.openAlert(rule, f.labels); alert.Suspect != nil {
+			f.suspect, f.link = alert.Suspect, alert.Link
 		}
 	} else if guilty {
 		c.blame(f)

@@ -3,7 +3,6 @@ package alerts
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/tickwatch/tickwatch/telemetry/metrics"
@@ -27,10 +26,9 @@ func checkFrames(s *survey, rule Rule) ([]finding, error) {
 	suspect := slowNodes(rule, byNode)
 	for i, f := range findings {
 		findings[i].suspect = suspect
-		j := slices.IndexFunc(s.open, func(a Alert) bool { return a.Rule == rule.Name && maps.Equal(a.Labels, f.labels) })
 		// The alert matters more than its suspect, so a failed query changes nothing.
-		if suspect == nil && j >= 0 && (unread != nil || fadingOut(s.open[j].Suspect, rule, byNode)) {
-			findings[i].suspect = s.open[j].Suspect
+		if former := s.openAlert(rule, f.labels).Suspect; suspect == nil && (unread != nil || fadingOut(former, rule, byNode)) {
+			findings[i].suspect = former
 		}
 	}
 	return findings, nil
